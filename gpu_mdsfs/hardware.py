@@ -1,0 +1,101 @@
+"""Choose a device, and find out how many cores and how much memory a run may use."""
+
+import math
+import os
+import re
+from contextlib import AbstractContextManager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+from threadpoolctl import ThreadpoolController
+
+from gpu_mdsfs.errors import InputError, require_known
+from gpu_mdsfs_kernels.devices import Cpu, Cuda, Device
+
+# With `auto`, a job that the CPU should finish sooner than this is not worth starting CUDA and compiling.
+CUDA_START_SECONDS = 20.0
+
+
+def _cgroup_folders(root: Path = Path("/")) -> list[Path]:
+    """This process's control groups and their parents, any of which may hold a limit."""
+    folders = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            own = Path(name.lstrip("/"))
+            folders += [root / "sys/fs/cgroup" / controllers / part for part in (own, *own.parents)]
+    return folders
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for folder in _cgroup_folders(root):
+        with suppress(OSError, ValueError):
+            quota, period = (folder / "cpu.max").read_text().split()
+            cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
+def free_host_memory(root: Path = Path("/")) -> int:
+    free = psutil.virtual_memory().available
+    for folder in _cgroup_folders(root):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            with suppress(OSError, ValueError):
+                # The group's own usage counts file caches that the kernel would give back.
+                free = min(free, int((folder / name).read_text()) - psutil.Process().memory_info().rss)
+    return free
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s*([KMGT])(?:I?B)?", text.strip().upper())
+    if not match or not float(match[1]):
+        raise InputError(f"cannot read the size {text!r}; give a number and a unit, such as 800MB or 4GB")
+    return int(float(match[1]) * 1024 ** ("KMGT".index(match[2]) + 1))
+
+
+@cache
+def cuda_obstacle() -> str | None:
+    """Why CUDA cannot be used, or None if it can."""
+    try:
+        import cupy
+
+        from gpu_mdsfs_kernels import warp
+
+        cupy.cuda.runtime.getDeviceCount()
+        warp.cuda.current_context()
+    except ImportError as error:
+        return f"{error.name or error} is not installed; install the extra cuda12 or cuda13, to match the driver"
+    except Exception as error:  # the libraries and the driver share no base class
+        return f"CUDA did not start: {str(error).strip().splitlines()[0]}"
+    return None
+
+
+def open_device(
+    name: str = "auto", *, threads: int | None = None, memory: str | None = None, cpu_seconds: float = 0.0
+) -> Device:
+    """`cpu_seconds` is the job's expected time on one core, from which `auto` chooses."""
+    require_known("device", name, ("auto", "cpu", "cuda"))
+    if threads is not None and threads < 1:
+        raise InputError(f"--threads must be at least 1, not {threads}")
+    threads = min(threads or usable_cores(), usable_cores())
+    cap = parse_size(memory) if memory else math.inf
+    if name == "cuda" and cuda_obstacle():
+        raise InputError(f"--device cuda cannot be used: {cuda_obstacle()}")
+    if name == "cuda" or (name == "auto" and cpu_seconds / threads > CUDA_START_SECONDS and not cuda_obstacle()):
+        import cupy
+
+        free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+        return Cuda(threads, int(min(cap, 0.85 * free)))
+    return Cpu(threads, int(min(cap, 0.85 * free_host_memory())))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """The CPU device spreads matrix products over its own threads, so BLAS must not start more."""
+    return _thread_pools().limit(limits=1)

@@ -1,0 +1,1 @@
+"""Cross-validated predictions for many feature subsets at once, one module to a classifier."""
