@@ -4,6 +4,7 @@ import math
 import os
 import re
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -72,23 +73,47 @@ def cuda_obstacle() -> str | None:
     return None
 
 
-def open_device(
-    name: str = "auto", *, threads: int | None = None, memory: str | None = None, cpu_seconds: float = 0.0
-) -> Device:
-    """`cpu_seconds` is the job's expected time on one core, from which `auto` chooses."""
-    require_known("device", name, ("auto", "cpu", "cuda"))
-    if threads is not None and threads < 1:
-        raise InputError(f"--threads must be at least 1, not {threads}")
-    threads = min(threads or usable_cores(), usable_cores())
-    cap = parse_size(memory) if memory else math.inf
-    if name == "cuda" and cuda_obstacle():
-        raise InputError(f"--device cuda cannot be used: {cuda_obstacle()}")
-    if name == "cuda" or (name == "auto" and cpu_seconds / threads > CUDA_START_SECONDS and not cuda_obstacle()):
-        import cupy
+@dataclass(frozen=True)
+class Compute:
+    """Where to run. None of it changes an answer."""
 
-        free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
-        return Cuda(threads, int(min(cap, 0.85 * free)))
-    return Cpu(threads, int(min(cap, 0.85 * free_host_memory())))
+    device: str = "auto"
+    threads: int | None = None
+    memory: str | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        require_known("device", self.device, ("auto", "cpu", "cuda"))
+        for option, value in (("threads", self.threads), ("workers", self.workers)):
+            if value is not None and value < 1:
+                raise InputError(f"--{option} must be at least 1, not {value}")
+        if self.workers and self.scheduler:
+            raise InputError("give --workers or --scheduler, not both")
+        if self.memory:
+            parse_size(self.memory)
+        if self.device == "cuda" and cuda_obstacle():
+            raise InputError(f"--device cuda cannot be used: {cuda_obstacle()}")
+
+    def open(self, cpu_seconds: float = 0.0) -> Device:
+        """`cpu_seconds` is the work's expected time on one core, from which `auto` chooses."""
+        threads = min(self.threads or usable_cores(), usable_cores())
+        cap = parse_size(self.memory) if self.memory else math.inf
+        worthwhile = bool(self.workers) or cpu_seconds / threads > CUDA_START_SECONDS
+        if self.device == "cuda" or (self.device == "auto" and worthwhile and not cuda_obstacle()):
+            import cupy
+
+            free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+            return Cuda(threads, int(min(cap, 0.85 * free)))
+        return Cpu(threads, int(min(cap, 0.85 * free_host_memory())))
+
+    def explain(self, device: Device) -> str:
+        text = "Device: cuda" if device.name == "cuda" else f"Device: cpu, {device.threads} thread(s)"
+        if self.device != "auto" or device.name == "cuda":
+            return text
+        # Asking whether there is a GPU would cost the start-up that `auto` has avoided.
+        asked = cuda_obstacle.cache_info().currsize > 0
+        return f"{text} (auto: {cuda_obstacle() if asked and cuda_obstacle() else 'too small a job to gain from a GPU'})"
 
 
 @cache

@@ -74,8 +74,14 @@ class Matrix:
         layout = {self.groups[group]: self.layout[self.groups[group]] for group in groups}
         return Matrix.of(self.device, self.values[:, self.device.put(self.columns_of(groups))], layout)
 
-    def on(self, device: Device) -> "Matrix":
-        """The same values for another share of the same device."""
+    def named(self, names: Sequence[str]) -> "Matrix":
+        numbers = {name: number for number, name in enumerate(self.groups)}
+        return self.take([numbers[name] for name in names])
+
+    def shared(self, ways: int) -> "Matrix":
+        """As one of several concurrent jobs sees it. The values are counted once, outside the shares."""
+        device = self.device.share(ways)
+        device.memory += self.values.nbytes - self.values.nbytes // ways
         return replace(self, device=device)
 
 

@@ -1,0 +1,1 @@
+"""Folds, metrics, the nested estimate and the statistics around it."""

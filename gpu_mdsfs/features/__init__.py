@@ -1,0 +1,1 @@
+"""Sequences to grouped columns, one module to a family."""

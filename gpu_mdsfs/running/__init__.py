@@ -1,0 +1,1 @@
+"""Long runs: output folders, checkpoints, progress, and where jobs execute."""

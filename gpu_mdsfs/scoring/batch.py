@@ -132,5 +132,7 @@ def gather(matrix: Matrix, rows: np.ndarray, columns: np.ndarray, centre: Array,
     out = device.xp.empty((len(rows), len(columns), rows.shape[1]), dtype=dtype)
     n_items = len(rows) * -(-rows.shape[1] // kernels.GATHER_SLOTS)
     arguments = device.put(rows), device.put(columns), device.put(centre), device.put(scale)
-    device.launch(kernels.gather, n_items, matrix.values, *arguments, out)
+    # Keeps squares finite when a held-out value is absurdly far from the training rows.
+    limit = 1e12 if dtype is np.float32 else 1e140
+    device.launch(kernels.gather, n_items, matrix.values, *arguments, limit, out)
     return out

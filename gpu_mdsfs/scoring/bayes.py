@@ -1,19 +1,21 @@
 """Naive Bayes: Gaussian, and WEKA's binned form."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from gpu_mdsfs.matrix import Matrix, starts_of
 from gpu_mdsfs.scoring.batch import gather, inverse_or_zero, rows_by_key
-from gpu_mdsfs.scoring.workspace import Extent, Parameters, Workspace, softmax
+from gpu_mdsfs.scoring.workspace import Extent, Parameters, StorableWorkspace, softmax
 from gpu_mdsfs_kernels import bayes as kernels
 from gpu_mdsfs_kernels.lanes import WIDTH, Array
 
 VARIANCE_SMOOTHING = 0.01
 
 
-class GaussianBayes(Workspace):
+class GaussianBayes(StorableWorkspace):
+    shapes: ClassVar = {"centre": "1d", "scale": "1d", "means": "1cd", "variances": "1cd", "log_priors": "1c"}
+
     def _prepare(self) -> None:
         self._model = self._fit()
         rows = self.batch.matrix_rows(self.batch.held_out)
@@ -72,7 +74,8 @@ class GaussianBayes(Workspace):
         return 1e-9 * extent.slots * (extent.classes + 4)
 
     def parameters(self) -> Parameters:
-        return {name: values[:1] for name, values in self._model.items()}
+        n_columns = len(self.matrix.columns)
+        return {name: values[:1, ..., : None if name == "log_priors" else n_columns] for name, values in self._model.items()}
 
     @classmethod
     def class_scores(cls, parameters: Parameters, matrix: Matrix) -> Array:
@@ -83,6 +86,8 @@ class GaussianBayes(Workspace):
 
 
 class WekaBayes(GaussianBayes):
+    shapes: ClassVar = {"centre": "1d", "scale": "1d", "means": "1cd", "weights": "1cd", "log_priors": "1c"}
+
     def _fit(self) -> Parameters:
         """Every fold's model, in units of each column's precision."""
         xp, batch = self.xp, self.batch

@@ -1,10 +1,12 @@
 """Nearest neighbours on standardised columns. Equally near rows are taken in row order."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from gpu_mdsfs.matrix import Matrix, starts_of
 from gpu_mdsfs.scoring.batch import gather, inverse_or_zero
-from gpu_mdsfs.scoring.workspace import Extent, Parameters, Workspace
+from gpu_mdsfs.scoring.workspace import Extent, Parameters, StorableWorkspace
 from gpu_mdsfs.search.path import ADD
 from gpu_mdsfs_kernels import distances as kernels
 from gpu_mdsfs_kernels.devices import Device
@@ -28,10 +30,11 @@ def unscaled_points(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> Ar
     return gather(matrix, rows[None], columns, xp.zeros((1, width)), xp.ones((1, width)))[0]
 
 
-class Knn(Workspace):
+class Knn(StorableWorkspace):
     """All folds share one copy of the points, and differ in their column weights."""
 
     score_name = "vote_share"
+    shapes: ClassVar = {"rows": "nd", "labels": "n", "weights": "1d", "sizes": "2"}
 
     def _prepare(self) -> None:
         batch, put = self.batch, self.device.put

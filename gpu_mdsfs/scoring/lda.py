@@ -1,11 +1,13 @@
 """Linear discriminant analysis with a ridge, on standardised columns."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from gpu_mdsfs.matrix import Matrix
 from gpu_mdsfs.scoring.batch import ALWAYS_TRAINS, FoldBatch, inverse_or_zero
 from gpu_mdsfs.scoring.sweep import Blocks, Source, Sweep, stored_columns, transposed
-from gpu_mdsfs.scoring.workspace import Extent, Parameters, Workspace, softmax
+from gpu_mdsfs.scoring.workspace import Extent, Parameters, StorableWorkspace, softmax
 from gpu_mdsfs.search.path import ADD, DROP
 from gpu_mdsfs_kernels import sweep as kernels
 from gpu_mdsfs_kernels.lanes import WIDTH, Array, padded
@@ -87,8 +89,10 @@ class Identity:
         self._n_columns = len(columns)
 
 
-class Lda(Workspace):
+class Lda(StorableWorkspace):
     """Holds the subset's class scores, and a sweep for each kind of move that has been asked about."""
+
+    shapes: ClassVar = {"centre": "d", "weights": "dc", "offsets": "c"}
 
     def _prepare(self) -> None:
         moments, sizes = self.batch.moments(), self.batch.class_sizes

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.scoring.knn import Knn
 from gpu_mdsfs.scoring.lda import Lda
 from gpu_mdsfs.scoring.svm import LinearSvm, RbfSvm
-from gpu_mdsfs.scoring.workspace import Extent, Workspace
+from gpu_mdsfs.scoring.workspace import Extent, StorableWorkspace, Workspace
 from gpu_mdsfs.search.path import Path
 from gpu_mdsfs_kernels.lanes import padded
 
-NATIVE: dict[str, type[Workspace]] = {
+NATIVE: dict[str, type[StorableWorkspace]] = {
     "lda": Lda,
     "nb": GaussianBayes,
     "nb-weka": WekaBayes,
@@ -39,9 +39,8 @@ def workspace_type(classifier: Classifier) -> type[Workspace]:
     return NATIVE[classifier.name]
 
 
-def extent_of(matrix: Matrix, split: Split, *, groups: int | None = None, adds: bool = False, drops: bool = False) -> Extent:
+def extent_of(widths: np.ndarray, split: Split, *, groups: int | None = None, adds: bool = False, drops: bool = False) -> Extent:
     """`groups` is the most that a subset will hold; by default all of them."""
-    widths = matrix.widths[:-1]
     columns = int(np.sort(widths)[::-1][:groups].sum())
     return Extent(len(split.rows), int(padded(split.fold_sizes.max())), split.n_classes, widths, columns, adds, drops)
 
@@ -71,7 +70,7 @@ class Scorer:
 
     def __init__(self, matrix: Matrix, split: Split, classifier: Classifier, extent: Extent | None = None) -> None:
         self.matrix, self.split, self.classifier = matrix, split, classifier
-        self._extent = extent or extent_of(matrix, split)
+        self._extent = extent or extent_of(matrix.widths[:-1], split)
         self._type = workspace_type(classifier)
         self.capped = False
         require_memory(matrix, classifier, self._extent)
@@ -109,7 +108,7 @@ class Scorer:
             del workspace
         self._kept[path] = kept
 
-    def _each_batch(self, path: Path, ask: Callable[[Workspace], T]) -> list[T]:
+    def each_batch(self, path: Path, ask: Callable[[Any], T]) -> list[T]:
         """Others may take memory after the plan is made, so running out shrinks the batches."""
         while True:
             try:
@@ -127,7 +126,7 @@ class Scorer:
             counts = [workspace.batch.tally(workspace.predict(part, sign)) for part in parts]
             return workspace.device.get(workspace.xp.concatenate(counts))
 
-        return np.sum(self._each_batch(path, count), axis=0)
+        return np.sum(self.each_batch(path, count), axis=0)
 
     def predictions(self, path: Path) -> np.ndarray:
         """The out-of-fold class of each row of the split; -1 where a row always trains."""
@@ -137,10 +136,10 @@ class Scorer:
             slots = workspace.batch.held_out
             predicted[slots[slots >= 0]] = workspace.device.get(workspace.predict_current())[0][slots >= 0]
 
-        self._each_batch(path, fill)
+        self.each_batch(path, fill)
         return predicted
 
     def own_counts(self, path: Path) -> np.ndarray:
         """[1, 2, class] for the path's own subset."""
-        counts = self._each_batch(path, lambda each: each.device.get(each.batch.tally(each.predict_current())))
+        counts = self.each_batch(path, lambda each: each.device.get(each.batch.tally(each.predict_current())))
         return np.sum(counts, axis=0)

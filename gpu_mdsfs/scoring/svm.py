@@ -1,10 +1,13 @@
 """Support vector machines. Each candidate starts from its parent's multipliers and distances."""
 
+from math import isqrt
+from typing import ClassVar
+
 import numpy as np
 
 from gpu_mdsfs.matrix import Matrix, starts_of
 from gpu_mdsfs.scoring.batch import Moments, inverse_or_zero
-from gpu_mdsfs.scoring.workspace import Extent, Parameters, Workspace
+from gpu_mdsfs.scoring.workspace import Extent, Parameters, StorableWorkspace
 from gpu_mdsfs.search.path import ADD, DROP
 from gpu_mdsfs_kernels import distances as distance_kernels
 from gpu_mdsfs_kernels import svm as kernels
@@ -12,6 +15,7 @@ from gpu_mdsfs_kernels.lanes import Array, padded
 
 MOST_STEPS = 10_000_000
 _COLUMNS_AT_ONCE = 256
+_COMMON_SHAPES = {"centre": "d", "scale": "d", "bias": "p"}
 
 
 def class_pairs(n_classes: int) -> np.ndarray:
@@ -27,8 +31,9 @@ def slots_by_class(positions: np.ndarray, labels: np.ndarray, n_classes: int) ->
     return slots, first
 
 
-class LinearSvm(Workspace):
+class LinearSvm(StorableWorkspace):
     score_name = "vote_share"
+    shapes: ClassVar = _COMMON_SHAPES | {"weights": "pd"}
 
     def _spread(self, moments: Moments) -> Array:
         return moments.high - moments.low
@@ -92,18 +97,20 @@ class LinearSvm(Workspace):
         )
         shape = len(groups), self.batch.n_folds, len(parent.pairs)
         n_items, rows = int(np.prod(shape)), self._largest_pair
-        teams = device.teams(n_items, 4 * (rows * min(rows, 64) + self.batch.n_slots))
+        compact = padded(min(rows // 2, kernels.MOST_UNSETTLED)) ** 2
+        teams = device.teams(n_items, 4 * (rows * min(rows, 64) + compact + self.batch.n_slots))
         lines = min(rows, max(2, device.scratch_bytes // (4 * rows * teams)))
         # Spare values keep two threads' vectors off one cache line.
         scratch = kernels.Scratch(
-            xp.empty((teams, 4, rows + 24), dtype=np.float32),
+            xp.empty((teams, 8, rows + 24), dtype=np.float32),
             xp.empty((teams, self.batch.n_slots + 32), dtype=np.float32),
             xp.empty((teams, int(widths.max()) + 32), dtype=np.float32),
-            xp.empty((teams, 2, rows + 16), dtype=np.int32),
+            xp.empty((teams, 4, rows + 16), dtype=np.int32),
             xp.empty((teams, rows * lines), dtype=np.float32),
+            xp.empty((teams, compact), dtype=np.float32),
         )
-        wins, bias = xp.zeros((*shape, self.batch.n_slots), dtype=np.int8), xp.zeros(shape, dtype=np.float32)
-        results = kernels.Results(wins, bias, self._capped, keep)
+        wins, anchors = xp.zeros((*shape, self.batch.n_slots), dtype=np.int8), xp.zeros(shape, dtype=np.float32)
+        results = kernels.Results(wins, anchors, self._capped, keep)
         device.launch(kernels.solve_pairs, n_items, parent, candidates, scratch, results, teams=teams)
         return results
 
@@ -171,26 +178,24 @@ class LinearSvm(Workspace):
     def seconds_per_candidate(extent: Extent) -> float:
         return 1.5e-6 * extent.classes**2 + 1.5e-9 * extent.rows**2
 
-    def _fitted(self) -> tuple[Parameters, Array, Array]:
-        """What both kernels store; the support vectors; and their multipliers [other class, vector]."""
-        n_columns, bias = len(self.matrix.columns), self._solve_current().bias[0, 0]
-        beta = self._parent.beta[0, 0]
-        support = np.flatnonzero(self.device.get((beta != 0).any(axis=0)))
-        positions, present = self._slots[0, support], self.batch.class_sizes[0] > 0
-        centre, scale = self._centre[0, :n_columns], self._scale[0, :n_columns]
-        vectors = (self.matrix.unpadded[self.device.put(self.batch.split.rows[positions])] - centre) * scale
-        labels = self.batch.split.labels[positions]
-        common = {"centre": centre, "scale": scale, "bias": bias, "present": self.device.put(present)}
-        common["class_starts"] = self.device.put(starts_of(np.bincount(labels, minlength=len(present))))
-        return common, vectors, beta[:, self.device.put(support)].astype(float)
-
     def parameters(self) -> Parameters:
-        common, vectors, beta = self._fitted()
-        starts = self.device.get(common.pop("class_starts"))
-        weights = sum_over_pairs(self.device.put, beta, starts, vectors)
-        # The solver's decision is −½ Σ β |x − v|², which is w·x − ½ Σ β |v|².
-        squares = sum_over_pairs(self.device.put, beta, starts, (vectors**2).sum(axis=1, keepdims=True))
-        return common | {"weights": weights, "bias": common["bias"] - 0.5 * squares[:, 0]}
+        put, split, n_columns = self.device.put, self.batch.split, len(self.matrix.columns)
+        anchors, beta = self._solve_current().anchors[0, 0], self._parent.beta[0, 0]
+        fitted = {"centre": self._centre[0, :n_columns], "scale": self._scale[0, :n_columns]}
+
+        def scaled(positions: np.ndarray) -> Array:
+            return (self.matrix.unpadded[put(split.rows[positions])] - fitted["centre"]) * fitted["scale"]
+
+        support = np.flatnonzero(self.device.get((beta != 0).any(axis=0)))
+        positions, pairs = self._slots[0, support], class_pairs(split.n_classes)
+        starts = starts_of(np.bincount(split.labels[positions], minlength=split.n_classes))
+        fitted |= self._expansion(scaled(positions), beta[:, put(support)].astype(float), starts)
+        first_rows = self._slots[0, self.device.get(self._parent.first)[0, : split.n_classes]]
+        unbiased = self._decisions(fitted, self.matrix, scaled(first_rows))[put(np.arange(len(pairs))), put(pairs[:, 0])]
+        return fitted | {"bias": anchors - unbiased}
+
+    def _expansion(self, vectors: Array, beta: Array, starts: np.ndarray) -> Parameters:
+        return {"weights": sum_over_pairs(self.device.put, beta, starts, vectors)}
 
     @staticmethod
     def _decisions(parameters: Parameters, matrix: Matrix, x: Array) -> Array:
@@ -199,13 +204,13 @@ class LinearSvm(Workspace):
 
     @classmethod
     def class_scores(cls, parameters: Parameters, matrix: Matrix) -> Array:
-        device, present = matrix.device, matrix.device.get(parameters["present"])
+        device, n_classes = matrix.device, isqrt(2 * len(parameters["bias"])) + 1
         x = (matrix.unpadded - parameters["centre"]) * parameters["scale"]
         wins = cls._decisions(parameters, matrix, x) + parameters["bias"][:, None] >= 0
-        pairs = class_pairs(len(present))
-        sides = (pairs.T[:, :, None] == np.arange(len(present))) & present[pairs].all(axis=1)[:, None]
-        votes = wins.T.astype(np.float32) @ device.put(sides[0] * 1.0 - sides[1], np.float32)
-        votes = votes + device.put(sides[1].sum(axis=0) + present * (present.sum() == 1), float)
+        beats = device.xp.zeros((n_classes, n_classes, len(x)), dtype=bool)
+        a, b = device.put(class_pairs(n_classes).T)
+        beats[a, b], beats[b, a] = wins, ~wins
+        votes = beats.sum(axis=1).T
         return votes / votes.sum(axis=1, keepdims=True)
 
 
@@ -226,6 +231,8 @@ class StandardisedSvm(LinearSvm):
 
 
 class RbfSvm(StandardisedSvm):
+    shapes: ClassVar = _COMMON_SHAPES | {"vectors": "nd", "beta": "cn", "class_starts": "s", "gamma": "1"}
+
     def _gammas(self, n_columns: np.ndarray) -> np.ndarray:
         gamma = self.classifier.gamma
         return np.full(len(n_columns), gamma) if gamma else 1 / np.maximum(n_columns, 1)
@@ -241,10 +248,9 @@ class RbfSvm(StandardisedSvm):
     def seconds_per_candidate(extent: Extent) -> float:
         return 4 * LinearSvm.seconds_per_candidate(extent)
 
-    def parameters(self) -> Parameters:
-        common, vectors, beta = self._fitted()
-        gamma = self._gammas(np.array([len(self.matrix.columns)]))
-        return common | {"vectors": vectors, "beta": beta, "gamma": self.device.put(gamma)}
+    def _expansion(self, vectors: Array, beta: Array, starts: np.ndarray) -> Parameters:
+        gamma, put = self._gammas(np.array([len(self.matrix.columns)])), self.device.put
+        return {"vectors": vectors, "beta": beta, "class_starts": put(starts), "gamma": put(gamma)}
 
     @staticmethod
     def _decisions(parameters: Parameters, matrix: Matrix, x: Array) -> Array:

@@ -1,7 +1,7 @@
 """What a classifier provides in order to be searched with, stored and used."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -33,9 +33,6 @@ class Extent(NamedTuple):
 
 class Workspace(ABC):
     """One classifier's state for one subset, over a batch of folds."""
-
-    #: What `class_scores` gives.
-    score_name = "probability"
 
     def __init__(self, batch: FoldBatch, classifier: Classifier, subset: tuple[int, ...]) -> None:
         self.batch, self.classifier, self.subset = batch, classifier, set(subset)
@@ -78,6 +75,15 @@ class Workspace(ABC):
     @abstractmethod
     def seconds_per_candidate(extent: Extent) -> float:
         """Roughly, for one fold on one core."""
+
+
+class StorableWorkspace(Workspace):
+    """One whose fitted model is plain arrays."""
+
+    #: What `class_scores` gives.
+    score_name = "probability"
+    #: The axes of each of `parameters`: c classes, p pairs of them, d columns; other letters only agree.
+    shapes: ClassVar[dict[str, str]]
 
     @abstractmethod
     def parameters(self) -> Parameters:

@@ -113,12 +113,10 @@ def pool_classes(work: Work, stats: Array, class_sizes: Array, pooled: Array) ->
 
 
 GATHER_SLOTS = 64
-# Keeps squares finite in single precision when a held-out value is absurdly far from the training rows.
-_FARTHEST = 1e12
 
 
 @Kernel
-def gather(work: Work, x: Array, rows: Array, columns: Array, centre: Array, scale: Array, out: Array) -> None:
+def gather(work: Work, x: Array, rows: Array, columns: Array, centre: Array, scale: Array, limit: float, out: Array) -> None:
     """out[fold, k, slot] = the scaled x[rows[fold, slot], columns[k]], or 0 where the row is -1."""
     n_slots = rows.shape[1]
     tiles = (n_slots + GATHER_SLOTS - 1) // GATHER_SLOTS
@@ -130,7 +128,7 @@ def gather(work: Work, x: Array, rows: Array, columns: Array, centre: Array, sca
             for slot in each(first, min(first + GATHER_SLOTS, n_slots)):
                 row = rows[fold, slot]
                 value = (x[row, column] - offset) * factor if row >= 0 else 0.0
-                out[fold, k, slot] = max(-_FARTHEST, min(value, _FARTHEST))
+                out[fold, k, slot] = max(-limit, min(value, limit))
 
 
 @Kernel

@@ -44,6 +44,12 @@ def blocks(start: int, stop: int) -> range:
 
 
 @helper
+def quads(start: int, stop: int) -> range:
+    """Every fourth position of `blocks`, for loops that keep four sums in flight."""
+    return range(start, stop, 4 * WIDTH)
+
+
+@helper
 def each(start: int, stop: int) -> range:
     """Positions for scalar code, shared out among the lanes."""
     return range(start, stop)

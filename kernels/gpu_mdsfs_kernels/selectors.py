@@ -15,24 +15,23 @@ def joint_histograms(
 ) -> None:
     """out[a, column] = Σ n·log n over the joint histogram with column against[a], without and with the class.
 
-    `bits[word, bin, column]` marks the rows in a bin, and class c has words[c] to words[c + 1], so a cell
+    `bits[column, bin]` marks the rows in a bin, and class c has words[c] to words[c + 1], so a cell
     of a histogram is a count of common bits. An item is one of `against` and COLUMNS columns.
     """
-    n_columns = bits.shape[2]
+    n_columns = len(bits)
     tiles = (n_columns + COLUMNS - 1) // COLUMNS
     for item in items(work):
         row, first = item // tiles, item % tiles * COLUMNS
-        other = np.uint64(against[row])
+        other = against[row]
         for column in each(first, min(first + COLUMNS, n_columns)):
             pooled = by_class = 0.0
             for own_bin in range(n_bins[column]):
                 for other_bin in range(n_bins[other]):
-                    total = 0
+                    own, others, total = bits[column, own_bin], bits[other, other_bin], 0
                     for label in range(len(words) - 1):
                         count = 0
                         for word in range(words[label], words[label + 1]):
-                            marks = bits[np.uint64(word)]
-                            count += popcount(marks[own_bin, np.uint64(column)] & marks[other_bin, other])
+                            count += popcount(own[np.uint64(word)] & others[np.uint64(word)])
                         by_class += n_log_n[np.uint64(count)]
                         total += count
                     pooled += n_log_n[np.uint64(total)]
@@ -70,3 +69,28 @@ def gaps_without_columns(work: Work, points: Array, distances: Array, products: 
             total += team_sum(row)
         if leader():
             out[k, part] = total
+
+
+@Kernel
+def breed(
+    work: Work, population: Array, parents: Array, dice: Array, relevance: Array, redundancy: Array, children: Array, fitness: Array
+) -> None:
+    """Uniform crossover of `population[parents[child]]`, in which a repeated gene gives way to an unused one."""
+    n_children, size = children.shape
+    for item in items(work):
+        for child in each(item * COLUMNS, min(item * COLUMNS + COLUMNS, n_children)):
+            genes, relevant, redundant = children[child], 0.0, 0.0
+            for k in range(size):
+                roll = np.int64(dice[child, k])
+                gene, tries = np.int64(population[parents[child, roll & 1], k]), 0
+                while True:
+                    repeats, overlap, row = 0, 0.0, redundancy[gene]
+                    for earlier in genes[:k]:
+                        repeats += earlier == gene
+                        overlap += row[np.uint64(earlier)]
+                    if repeats == 0:
+                        break
+                    gene, tries = ((roll >> 1) + tries) % len(relevance), tries + 1
+                genes[k] = gene
+                relevant, redundant = relevant + relevance[gene], redundant + overlap
+            fitness[child] = relevant / size - redundant / max(1, size * (size - 1) // 2)

@@ -35,13 +35,14 @@ def _mean(table: Array, codes: Array, j: int) -> Lanes:
 
 @Kernel
 def autocorrelate(
-    work: Work, codes: Array, offsets: Array, table: Array, n_scales: int, lags: int, scratch: Array, out: Array
+    work: Work, codes: Array, offsets: Array, table: Array, shape: tuple[int, int, int], scratch: Array, out: Array
 ) -> None:
-    """out[sequence, scale · lags + i − 1] = (1/N) Σ_k (s_k − μ)(s_{k+i} − μ), as in Sharma 2013.
+    """out[sequence, first column + scale · lags + i − 1] = (1/N) Σ_k (s_k − μ)(s_{k+i} − μ), as in Sharma 2013.
 
     `table[code]` holds a residue's values, and the code `len(table)` is unknown. An item is a sequence and
     SCALES scales. Five lags share each load through a window of values that slides along in registers.
     """
+    first_column, n_scales, lags = shape
     tiles, sums = (n_scales + SCALES - 1) // SCALES, scratch[team(work)]
     for item in items(work):
         sequence, first = item // tiles, item % tiles * SCALES
@@ -61,7 +62,7 @@ def autocorrelate(
                     store(sums, (lag - 1 + r, j - first), (a, b, c, d, e)[r] / len(own))
         barrier()
         for k in each(0, width * lags):
-            out[sequence, first * lags + k] = sums[k % lags, k // lags]
+            out[sequence, first_column + first * lags + k] = sums[k % lags, k // lags]
 
 
 @Kernel
@@ -117,3 +118,31 @@ def locate_letters(work: Work, codes: Array, offsets: Array, counts: Array, land
             squares += (length + first - last) * (length + first - last)
             excess = count * squares - length * length
             regularity[sequence, letter] = length / math.sqrt(float(excess)) if excess > 0 else 0.0
+
+
+@Kernel
+def count_shared(work: Work, words: Array, offsets: Array, pairs: Array, out: Array) -> None:
+    """out[pair] = the number of words that two sequences share, each one's being sorted and distinct."""
+    for item in items(work):
+        for index in each(item * SEQUENCES, min(item * SEQUENCES + SEQUENCES, len(out))):
+            a, b = pairs[index, 0], pairs[index, 1]
+            i, j, shared = offsets[a], offsets[b], 0
+            while i < offsets[a + 1] and j < offsets[b + 1]:
+                left, right = words[np.uint64(i)], words[np.uint64(j)]
+                shared += left == right
+                i += left <= right
+                j += right <= left
+            out[index] = shared
+
+
+@Kernel
+def sum_profiles(work: Work, scores: Array, offsets: Array, out: Array) -> None:
+    """out[sequence, 0, b] += Σ scores[i, b], and out[sequence, 1 + a, b] += Σ scores[i − 1, a] · scores[i, b]."""
+    size = scores.shape[1]
+    for sequence in items(work):
+        for i in range(offsets[sequence], offsets[sequence + 1]):
+            row = scores[i]
+            for a in range(size + 1 if i > offsets[sequence] else 1):
+                factor, sums = scores[i - 1, a - 1] if a else 1.0, out[sequence, a]
+                for b in each(0, size):
+                    sums[np.uint64(b)] += factor * row[np.uint64(b)]

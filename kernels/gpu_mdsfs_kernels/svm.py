@@ -13,6 +13,7 @@ import numpy as np
 from .jit import Kernel, helper
 from .lanes import (
     STRIDE,
+    WIDTH,
     Array,
     Lanes,
     Work,
@@ -27,6 +28,7 @@ from .lanes import (
     maximum,
     minimum,
     positions,
+    quads,
     spread,
     store,
     team,
@@ -40,9 +42,21 @@ ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32
 INFINITY = np.float32(np.inf)
 TOLERANCE = np.float32(1e-3)
 _LEAST_CURVATURE = np.float32(1e-12)
+# A smaller gap is rounding error, and chasing it between two nearly identical rows would never end.
+_NOISE = np.float32(1e-4)
+# Gradients share an arbitrary constant, which is taken out before it costs precision.
+_DRIFT = np.float32(8)
+# Overshooting the minimum along a pair cuts the zigzag between pairs.
+_OVERSHOOT = np.float32(1.4)
 
 # Rows of a team's scratch vectors. RISE and FALL are 0 where β may move that way, and infinite elsewhere.
 GRADIENT, BETA, RISE, FALL = range(4)
+_SETTLED = ZERO, ZERO, -INFINITY, INFINITY
+# Rows of a team's lookup table: a row's cache line, a line's row, a list of rows, and 0, 1, 2...
+LINE, OWNER, MEMBER, IDENTITY = range(4)
+
+# After _BURST steps, up to MOST_UNSETTLED rows are solved apart until their violation falls by _REDUCTION.
+_BURST, MOST_UNSETTLED, _REDUCTION = 256, 1024, np.float32(1 / 16)
 
 
 class Parent(NamedTuple):
@@ -63,32 +77,46 @@ class Candidates(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    vectors: Array  # [team, 4, slots of the largest pair]
+    vectors: Array  # [team, 8, slots of the largest pair]: four for the pair, four for its unsettled rows
     decisions: Array  # [team, held-out slots]
     weights: Array  # [team, columns of the widest candidate]
-    lookup: Array  # [team, 2, slots of the largest pair]: a row's cache line, and a cache line's row
+    lookup: Array  # [team, 4, slots of the largest pair]
     cache: Array  # [team, values]
+    compact: Array  # [team, values]: distances among unsettled rows
 
 
 class Results(NamedTuple):
     wins: Array  # [candidate, fold, pair, held-out slot]: 1 where the pair's first class gets the vote
-    bias: Array  # [candidate, fold, pair]
+    anchors: Array  # [candidate, fold, pair]: the decision value of the first class's first row
     capped: Array  # [1]: set if any solve stopped at `most_steps`
     keep_beta: bool
 
 
-class _Pair(NamedTuple):
-    """One problem. Its rows are the first class's slots, then, from `split`, the second's."""
+class _Slots(NamedTuple):
+    """Two runs of slots, numbered as one."""
 
-    distances: Array
-    points: Array
     first_a: int
     first_b: int
     split: int
-    n_rows: int
+    length: int
+
+
+class _Pair(NamedTuple):
+    """One problem. Its rows are the first class's slots, then the second's."""
+
+    distances: Array
+    points: Array
+    rows: _Slots
     sign: np.float32
     gamma: np.float32
     cost: np.float32
+
+
+class _Progress(NamedTuple):
+    top: np.float32  # the largest gradient that may rise
+    violation: np.float32  # its lead over the least that may fall
+    used: int  # cache lines filled
+    steps: int
 
 
 @helper
@@ -104,93 +132,137 @@ def gaussian_gap(x: Lanes) -> Lanes:
 
 
 @helper
-def _slot(pair: _Pair, row: int) -> int:
-    return pair.first_a + row if row < pair.split else pair.first_b + row - pair.split
+def _slot(slots: _Slots, j: int) -> int:
+    return slots.first_a + j if j < slots.split else slots.first_b + j - slots.split
 
 
 @helper
-def _distance(pair: _Pair, slot: int, j: int) -> Lanes:
-    """The squared distance in the candidate's feature space, from one slot to the slots at j."""
-    points, source = pair.points, np.uint64(slot)
-    even = odd = spread(ZERO)
-    for k in range(1, len(points), 2):
-        gap = load(points, (k - 1, j)) - points[np.uint64(k - 1), source]
-        even = fma(gap, gap, even)
-        gap = load(points, (k, j)) - points[np.uint64(k), source]
-        odd = fma(gap, gap, odd)
-    if len(points) % 2:
-        gap = load(points, (len(points) - 1, j)) - points[np.uint64(len(points) - 1), source]
-        even = fma(gap, gap, even)
-    distance = maximum(fma(even + odd, pair.sign, load(pair.distances, (slot, j))), ZERO)
+def _quad(slots: _Slots, j: int) -> tuple[tuple[int, int, int, int], tuple[int, int, int, int]]:
+    """A lane's four positions from j, repeating j past the end; and their slots."""
+    j1 = j + STRIDE if j + STRIDE < slots.length else j
+    j2 = j + 2 * STRIDE if j + 2 * STRIDE < slots.length else j
+    j3 = j + 3 * STRIDE if j + 3 * STRIDE < slots.length else j
+    return (j, j1, j2, j3), (_slot(slots, j), _slot(slots, j1), _slot(slots, j2), _slot(slots, j3))
+
+
+@helper
+def _feature_distance(pair: _Pair, parent: Lanes, change: Lanes) -> Lanes:
+    distance = maximum(fma(change, pair.sign, parent), ZERO)
     return gaussian_gap(distance * pair.gamma) * TWO if pair.gamma > 0 else distance
+
+
+@helper
+def _four_distances(pair: _Pair, slot: int, at: tuple[int, int, int, int]) -> Lanes:
+    """Squared distances in the candidate's feature space, from one slot to four vectors of slots."""
+    row = pair.distances[np.uint64(slot)]
+    p0, p1, p2, p3 = load(row, at[0]), load(row, at[1]), load(row, at[2]), load(row, at[3])
+    a = b = c = d = spread(ZERO)
+    for k in range(len(pair.points)):
+        column = pair.points[np.uint64(k)]
+        own = column[np.uint64(slot)]
+        g0, g1 = load(column, at[0]) - own, load(column, at[1]) - own
+        g2, g3 = load(column, at[2]) - own, load(column, at[3]) - own
+        a, b, c, d = fma(g0, g0, a), fma(g1, g1, b), fma(g2, g2, c), fma(g3, g3, d)
+    return (
+        _feature_distance(pair, p0, a),
+        _feature_distance(pair, p1, b),
+        _feature_distance(pair, p2, c),
+        _feature_distance(pair, p3, d),
+    )
+
+
+@helper
+def _store_four(out: Array, first: int, at: tuple[int, int, int, int], values: Lanes) -> None:
+    store(out, first + at[0], values[0])
+    store(out, first + at[1], values[1])
+    store(out, first + at[2], values[2])
+    store(out, first + at[3], values[3])
 
 
 @helper
 def _cached_row(pair: _Pair, row: int, spare: int, used: int, lookup: Array, cache: Array) -> tuple[int, int]:
     """The cache line with a row's distances, never evicting line `spare`; and the count of lines filled."""
-    line = np.int64(lookup[0, row])
+    line = np.int64(lookup[LINE, row])
     if line >= 0:
         return line, used
-    n_lines, line = min(pair.n_rows, len(cache) // pair.n_rows), used
+    n_lines, line = min(pair.rows.length, len(cache) // pair.rows.length), used
     barrier()
     if used >= n_lines:
         used += used % n_lines == spare
         line = used % n_lines
         if leader():
-            lookup[0, lookup[1, line]] = -1
+            lookup[LINE, lookup[OWNER, line]] = -1
     if leader():
-        lookup[0, row], lookup[1, line] = line, row
-    slot = _slot(pair, row)
-    for j in blocks(0, pair.n_rows):
-        store(cache, line * pair.n_rows + j, _distance(pair, slot, _slot(pair, j)))
+        lookup[LINE, row], lookup[OWNER, line] = line, row
+    for j in quads(0, pair.rows.length):
+        places, at = _quad(pair.rows, j)
+        _store_four(cache, line * pair.rows.length, places, _four_distances(pair, _slot(pair.rows, row), at))
     barrier()
     return line, used + 1
 
 
 @helper
-def _linear_weights(pair: _Pair, beta: Array, weights: Array) -> np.float32:
-    """Fill in Σ β x over the candidate's columns, and give −½ Σ β |x|²."""
-    squares = spread(ZERO)
-    barrier()
+def _linear_weights(pair: _Pair, beta: Array, weights: Array) -> None:
+    """Σ β x over the candidate's columns, with the move's sign."""
+    rows = pair.rows
     for k in range(len(pair.points)):
-        total = spread(ZERO)
-        for j in blocks(0, pair.n_rows):
-            value = load(pair.points, (k, _slot(pair, j)))
-            term = value * load(beta, j)
-            total += term
-            squares = fma(term, value, squares)
-        weight = team_sum(total)
+        column, total, other = pair.points[np.uint64(k)], spread(ZERO), spread(ZERO)
+        for j in blocks(0, rows.split):
+            total = fma(load(column, rows.first_a + j), load(beta, j), total)
+        for j in blocks(rows.split, rows.length):
+            other = fma(load(column, rows.first_b - rows.split + j), load(beta, j), other)
+        weight = team_sum(total + other)
         if leader():
             weights[k] = weight * pair.sign
-    barrier()
-    return team_sum(squares) * pair.sign * -HALF
 
 
 @helper
-def _respond(pair: _Pair, beta: Array, weights: Array, offset: Lanes, first: int, out: Array) -> None:
-    """out = the decision function, less its bias, at the slots from `first`."""
-    for j in blocks(0, len(out)):
-        total = spread(ZERO)
-        if pair.gamma == 0:
-            total += offset
-            for k in range(len(pair.points)):
-                total = fma(load(pair.points, (k, first + j)), weights[k], total)
-        store(out, j, total)
-    for row in range(pair.n_rows):
-        if beta[row] != 0:
-            slot, factor = _slot(pair, row), beta[row] * -HALF
+def _list_support(pair: _Pair, beta: Array, support: Array) -> int:
+    count = 0
+    for row in range(pair.rows.length):
+        if leader():
+            support[np.uint64(count)] = row
+        count += beta[np.uint64(row)] != 0
+    return count
+
+
+@helper
+def _respond(pair: _Pair, beta: Array, weights: Array, support: Array, targets: _Slots, out: Array) -> None:
+    """out = the decision function at some slots, up to a constant.
+
+    The terms nearly cancel. To keep the sums small the classes take turns, and a row's distances are
+    measured against its distance from the pair's first row.
+    """
+    barrier()
+    n_support = _list_support(pair, beta, support)
+    if pair.gamma == 0:
+        _linear_weights(pair, beta, weights)
+    barrier()
+    for j in quads(0, targets.length):
+        places, at = _quad(targets, j)
+        a = b = c = d = spread(ZERO)
+        for turn in range(n_support):
+            row = np.uint64(support[np.uint64(n_support - 1 - (turn >> 1) if turn & 1 else turn >> 1)])
+            slot, factor = _slot(pair.rows, np.int64(row)), beta[row] * -HALF
             if pair.gamma == 0:
-                for j in blocks(0, len(out)):
-                    store(out, j, fma(load(pair.distances, (slot, first + j)), factor, load(out, j)))
+                parent = pair.distances[np.uint64(slot)]
+                base = parent[np.uint64(pair.rows.first_a)]
+                g0, g1 = load(parent, at[0]) - base, load(parent, at[1]) - base
+                g2, g3 = load(parent, at[2]) - base, load(parent, at[3]) - base
             else:
-                for j in blocks(0, len(out)):
-                    store(out, j, fma(_distance(pair, slot, first + j), factor, load(out, j)))
+                g0, g1, g2, g3 = _four_distances(pair, slot, at)
+            a, b, c, d = fma(g0, factor, a), fma(g1, factor, b), fma(g2, factor, c), fma(g3, factor, d)
+        for k in range(len(pair.points) if pair.gamma == 0 else 0):
+            column, weight = pair.points[np.uint64(k)], weights[np.uint64(k)]
+            a, b = fma(load(column, at[0]), weight, a), fma(load(column, at[1]), weight, b)
+            c, d = fma(load(column, at[2]), weight, c), fma(load(column, at[3]), weight, d)
+        _store_four(out, 0, places, (a, b, c, d))
     barrier()
 
 
 @helper
 def _limits(pair: _Pair, row: int) -> tuple[np.float32, np.float32]:
-    return (ZERO, pair.cost) if row < pair.split else (-pair.cost, ZERO)
+    return (ZERO, pair.cost) if row < pair.rows.split else (-pair.cost, ZERO)
 
 
 @helper
@@ -209,35 +281,42 @@ def _first_at(values: Lanes, rows: Lanes) -> tuple[np.float32, int]:
 
 
 @helper
-def _optimise(pair: _Pair, vectors: Array, lookup: Array, cache: Array, most_steps: int) -> tuple[Lanes, bool]:
-    """Run SMO from the multipliers in `vectors`. Gives the middle of the bias's range, and success."""
-    n_rows, used = pair.n_rows, 0
+def _optimise(pair: _Pair, own: Scratch, used: int, tolerance: np.float32, most_steps: int) -> _Progress:
+    """Run SMO from the multipliers in `own.vectors`."""
+    n_rows, vectors, lookup, cache, steps = pair.rows.length, own.vectors, own.lookup, own.cache, 0
     best, best_row, rows = spread(-INFINITY), spread(ZERO), positions(0)
     for j in blocks(0, n_rows):
         value = load(vectors, (GRADIENT, j)) + load(vectors, (RISE, j))
         best, best_row = maximum(value, best), where(value > best, rows, best_row)
         rows += np.float32(STRIDE)
-    for _ in range(most_steps):
+    while True:
         top, rising = _first_at(best, best_row)
+        if abs(top) > _DRIFT:
+            for j in blocks(0, n_rows):
+                store(vectors, (GRADIENT, j), load(vectors, (GRADIENT, j)) - top)
+            top = ZERO
+            barrier()
         line_up, used = _cached_row(pair, rising, -1, used, lookup, cache)
         up = cache[line_up * n_rows :]
 
+        level = top - _NOISE
         best, best_row, widest, rows = spread(ZERO), spread(ZERO), spread(-INFINITY), positions(0)
         for j in blocks(0, n_rows):
-            gap = top - (load(vectors, (GRADIENT, j)) + load(vectors, (FALL, j)))
+            gap = level - (load(vectors, (GRADIENT, j)) + load(vectors, (FALL, j)))
             gain = gap * magnitude(gap) / maximum(load(up, j), _LEAST_CURVATURE)
             best, best_row, widest = maximum(gain, best), where(gain > best, rows, best_row), maximum(gap, widest)
             rows += np.float32(STRIDE)
-        violation = team_max(widest)
-        if not violation >= TOLERANCE:
-            return top - violation * HALF, True
+        violation = team_max(widest) + _NOISE
+        if not violation >= tolerance or steps == most_steps:
+            return _Progress(top, violation, used, steps)
+        steps += 1
         falling = _first_at(best, best_row)[1]
         line_down, used = _cached_row(pair, falling, line_up, used, lookup, cache)
         down = cache[line_down * n_rows :]
 
         beta_up, beta_down = vectors[BETA, rising], vectors[BETA, falling]
         highest, lowest = _limits(pair, rising)[1], _limits(pair, falling)[0]
-        step = (top - vectors[GRADIENT, falling]) / max(up[falling], _LEAST_CURVATURE)
+        step = _OVERSHOOT * (top - vectors[GRADIENT, falling]) / max(up[falling], _LEAST_CURVATURE)
         step = min(step, min(highest - beta_up, beta_down - lowest))
         barrier()
         if leader():
@@ -252,14 +331,76 @@ def _optimise(pair: _Pair, vectors: Array, lookup: Array, cache: Array, most_ste
             value = gradient + load(vectors, (RISE, j))
             best, best_row = maximum(value, best), where(value > best, rows, best_row)
             rows += np.float32(STRIDE)
-    return team_max(best), False
+
+
+@helper
+def _list_unsettled(pair: _Pair, vectors: Array, progress: _Progress, members: Array) -> tuple[int, int]:
+    """List the rows that some partner could still move. Gives their number in the first class, and in all."""
+    split = count = 0
+    for row in range(pair.rows.length):
+        if leader():
+            members[count] = row
+        may_rise = vectors[GRADIENT, row] + vectors[RISE, row] >= progress.top - progress.violation
+        may_fall = vectors[GRADIENT, row] + vectors[FALL, row] <= progress.top
+        count += may_rise or may_fall
+        split = count if row < pair.rows.split else split
+    return split, count
+
+
+@helper
+def _optimise_unsettled(pair: _Pair, own: Scratch, progress: _Progress, most_steps: int) -> tuple[int, int]:
+    """Shrinking: work on a compact copy of the unsettled rows, then bring every gradient up to date."""
+    vectors, members, used, n_rows = own.vectors, own.lookup[MEMBER], progress.used, pair.rows.length
+    barrier()
+    split, count = _list_unsettled(pair, vectors, progress, members)
+    if count > min(n_rows // 2, MOST_UNSETTLED):
+        return used, 0
+    length = (count + WIDTH - 1) // WIDTH * WIDTH
+    part = _Pair(pair.distances, pair.points, _Slots(0, 0, split, length), pair.sign, pair.gamma, pair.cost)
+    small = Scratch(vectors[4:], own.decisions, own.weights, own.lookup[IDENTITY:], own.compact, own.compact)
+    barrier()
+    for k in each(0, length):
+        for vector in range(4):
+            small.vectors[vector, k] = vectors[vector, members[k]] if k < count else _SETTLED[vector]
+        small.lookup[LINE, k] = k
+    for i in range(count):
+        line, used = _cached_row(pair, np.int64(members[i]), -1, used, own.lookup, own.cache)
+        source, target = own.cache[line * n_rows :], own.compact[i * length :]
+        for k in each(0, length):
+            target[np.uint64(k)] = source[np.uint64(members[np.uint64(min(k, count - 1))])]
+    barrier()
+    steps = _optimise(part, small, length, max(progress.violation * _REDUCTION, TOLERANCE), most_steps).steps
+    for i in range(count):
+        row, beta = np.int64(members[i]), small.vectors[BETA, i]
+        factor = (beta - vectors[BETA, row]) * HALF
+        if factor != 0:
+            line, used = _cached_row(pair, row, -1, used, own.lookup, own.cache)
+            source = own.cache[line * n_rows :]
+            for j in blocks(0, n_rows):
+                store(vectors, (GRADIENT, j), fma(load(source, j) - source[0], factor, load(vectors, (GRADIENT, j))))
+            barrier()
+            if leader():
+                _set_beta(pair, vectors, row, beta)
+    barrier()
+    return used, steps
+
+
+@helper
+def _solve(pair: _Pair, own: Scratch, most_steps: int) -> _Progress:
+    used = 0
+    while True:
+        progress = _optimise(pair, own, used, TOLERANCE, min(_BURST, max(most_steps, 0)))
+        if not progress.violation >= TOLERANCE or most_steps <= _BURST:
+            return progress
+        used, steps = _optimise_unsettled(pair, own, progress, most_steps - _BURST)
+        most_steps -= _BURST + steps
 
 
 @helper
 def _bias(pair: _Pair, vectors: Array, middle: np.float32) -> np.float32:
     """The mean gradient of the free multipliers, if there are any."""
     total = count = spread(ZERO)
-    for j in blocks(0, pair.n_rows):
+    for j in blocks(0, pair.rows.length):
         free = load(vectors, (FALL, j)) - load(vectors, (RISE, j)) < ONE
         total += where(free, load(vectors, (GRADIENT, j)), ZERO)
         count = where(free, count + ONE, count)
@@ -271,9 +412,10 @@ def _bias(pair: _Pair, vectors: Array, middle: np.float32) -> np.float32:
 def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scratch, results: Results) -> None:
     """An item is a fold, a class pair and a candidate, which varies fastest to reuse the parent's rows."""
     n_candidates, _, n_pairs, n_held_out = results.wins.shape
-    own = team(work)
-    vectors, weights, lookup = scratch.vectors[own], scratch.weights[own], scratch.lookup[own]
-    decisions, beta, gradient = scratch.decisions[own], vectors[BETA], vectors[GRADIENT]
+    t = team(work)
+    vectors, decisions, weights, lookup = scratch.vectors[t], scratch.decisions[t], scratch.weights[t], scratch.lookup[t]
+    own = Scratch(vectors, decisions, weights, lookup, scratch.cache[t], scratch.compact[t])
+    beta, gradient = vectors[BETA], vectors[GRADIENT]
     for item in items(work):
         candidate, index, fold = item % n_candidates, item // n_candidates % n_pairs, item // (n_candidates * n_pairs)
         a, b = parent.pairs[index, 0], parent.pairs[index, 1]
@@ -282,14 +424,11 @@ def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scr
             for j in each(0, n_held_out):
                 results.wins[candidate, fold, index, j] = size_a > 0
             continue
-        split = first[a + 1] - first[a]
+        split, n_held = first[a + 1] - first[a], first[len(first) - 1] - first[len(first) - 2]
         pair = _Pair(
             parent.distances[fold],
             candidates.points[fold, candidates.starts[candidate] : candidates.starts[candidate + 1]],
-            first[a],
-            first[b],
-            split,
-            split + first[b + 1] - first[b],
+            _Slots(first[a], first[b], split, split + first[b + 1] - first[b]),
             candidates.sign,
             candidates.gamma[candidate],
             candidates.cost,
@@ -297,31 +436,30 @@ def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scr
         stored = parent.beta[candidate % len(parent.beta), fold]
 
         barrier()
-        for row in each(0, pair.n_rows):
-            _set_beta(pair, vectors, row, stored[b if row < split else a, _slot(pair, row)])
-            lookup[0, row] = -1
+        for row in each(0, pair.rows.length):
+            _set_beta(pair, vectors, row, stored[b if row < split else a, _slot(pair.rows, row)])
+            lookup[LINE, row] = -1
             if size_a <= row < split or row >= split + size_b:
                 vectors[RISE, row], vectors[FALL, row] = -INFINITY, INFINITY
-        offset = _linear_weights(pair, beta, weights)
-        _respond(pair, beta, weights, offset, pair.first_a, gradient[:split])
-        _respond(pair, beta, weights, offset, pair.first_b, gradient[split : pair.n_rows])
-        for j in blocks(0, pair.n_rows):
+        _respond(pair, beta, weights, lookup[MEMBER], pair.rows, gradient)
+        for j in blocks(0, pair.rows.length):
             store(gradient, j, (ONE if j < split else -ONE) - load(gradient, j))
 
-        middle, converged = _optimise(pair, vectors, lookup, scratch.cache[own], candidates.most_steps)
-        bias = _bias(pair, vectors, middle)
+        progress = _solve(pair, own, candidates.most_steps)
+        barrier()
+        anchor = _bias(pair, vectors, progress.top - progress.violation * HALF) - gradient[0] + ONE
         if leader():
-            results.bias[candidate, fold, index] = bias
-            if not converged:
+            results.anchors[candidate, fold, index] = anchor
+            if progress.violation >= TOLERANCE:
                 results.capped[0] = 1
         if results.keep_beta:
-            for row in each(0, pair.n_rows):
-                stored[b if row < split else a, _slot(pair, row)] = beta[row]
+            for row in each(0, pair.rows.length):
+                stored[b if row < split else a, _slot(pair.rows, row)] = beta[row]
 
-        held_out = decisions[: first[len(first) - 1] - first[len(first) - 2]]
-        _respond(pair, beta, weights, _linear_weights(pair, beta, weights), first[len(first) - 2], held_out)
-        for j in blocks(0, len(held_out)):
-            vote = where(load(held_out, j) + bias < ZERO, spread(ZERO), ONE)
+        targets = _Slots(first[len(first) - 2], first[a], n_held, n_held + WIDTH)
+        _respond(pair, beta, weights, lookup[MEMBER], targets, decisions)
+        for j in blocks(0, n_held):
+            vote = where(load(decisions, j) + (anchor - decisions[n_held]) < ZERO, spread(ZERO), ONE)
             store(results.wins, (candidate, fold, index, j), vote)
 
 

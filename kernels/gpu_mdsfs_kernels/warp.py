@@ -35,6 +35,10 @@ def each(start: int, stop: int) -> range:
 blocks = each
 
 
+def quads(start: int, stop: int) -> range:
+    return range(start + cuda.threadIdx.x % STRIDE, stop, 4 * STRIDE)
+
+
 def leader() -> bool:
     return cuda.threadIdx.x % STRIDE == 0
 
