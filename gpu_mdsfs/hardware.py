@@ -113,7 +113,9 @@ class Compute:
             return text
         # Asking whether there is a GPU would cost the start-up that `auto` has avoided.
         asked = cuda_obstacle.cache_info().currsize > 0
-        return f"{text} (auto: {cuda_obstacle() if asked and cuda_obstacle() else 'too small a job to gain from a GPU'})"
+        return (
+            f"{text} (auto: {cuda_obstacle() if asked and cuda_obstacle() else 'too small a job to gain from a GPU'})"
+        )
 
 
 @cache

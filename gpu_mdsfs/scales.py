@@ -31,7 +31,9 @@ def standardised(scales: Sequence[Scale]) -> np.ndarray:
     """[scale, residue] as z-scores over the 20 residues; zeros for a constant scale."""
     values = np.array([scale.values for scale in scales]).reshape(-1, len(LETTERS))
     varies = np.ptp(values, axis=1, keepdims=True) > 0
-    return varies * (values - values.mean(axis=1, keepdims=True)) / np.where(varies, values.std(axis=1, keepdims=True), 1)
+    return (
+        varies * (values - values.mean(axis=1, keepdims=True)) / np.where(varies, values.std(axis=1, keepdims=True), 1)
+    )
 
 
 def twins(scales: Sequence[Scale], least: float = TWIN_CORRELATION) -> dict[str, list[str]]:
@@ -40,6 +42,6 @@ def twins(scales: Sequence[Scale], least: float = TWIN_CORRELATION) -> dict[str,
     found = {}
     for k, scale in enumerate(scales):
         closeness = np.abs(z @ z[k] / len(LETTERS)).round(12)
-        near = [other for other in np.flatnonzero(closeness > least) if other != k]
+        near = [other for other in np.flatnonzero(closeness > least).tolist() if other != k]
         found[scale.name] = [name for _, name in sorted((-closeness[other], scales[other].name) for other in near)]
     return found

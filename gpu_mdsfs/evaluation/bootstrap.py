@@ -10,7 +10,9 @@ RESAMPLES = 2000
 class Bootstrap:
     """Every set of predictions is scored on the same resamples."""
 
-    def __init__(self, labels: np.ndarray, clusters: np.ndarray, predictions: dict[str, np.ndarray], n_classes: int, seed: int) -> None:
+    def __init__(
+        self, labels: np.ndarray, clusters: np.ndarray, predictions: dict[str, np.ndarray], n_classes: int, seed: int
+    ) -> None:
         from scipy.sparse import csr_array
 
         clusters = np.unique(clusters, return_inverse=True)[1]
@@ -22,11 +24,15 @@ class Bootstrap:
         by_cluster = csr_array((np.concatenate(weights), places), shape=(len(cells) * n_classes, n_clusters))
         rng = np.random.default_rng(seed)
         draws = (np.bincount(rng.integers(n_clusters, size=n_clusters), minlength=n_clusters) for _ in range(RESAMPLES))
-        totals = np.array([by_cluster.sum(axis=1), *(by_cluster @ draw for draw in draws)]).reshape(RESAMPLES + 1, -1, n_classes)
+        totals = np.array([by_cluster.sum(axis=1), *(by_cluster @ draw for draw in draws)]).reshape(
+            RESAMPLES + 1, -1, n_classes
+        )
         self._class_sizes = totals[:, 0]
         self._counts = {name: totals[:, 1 + 2 * k : 3 + 2 * k] for k, name in enumerate(predictions)}
 
-    def estimate(self, metric: str, name: str, less: str | None = None, level: float = 0.95) -> tuple[float, list[float]]:
+    def estimate(
+        self, metric: str, name: str, less: str | None = None, level: float = 0.95
+    ) -> tuple[float, list[float]]:
         """A score, or its lead over another's; and the interval of that."""
         values = score(metric, self._counts[name], self._class_sizes)
         if less:

@@ -43,14 +43,20 @@ class Design:
     #: How many inner folds to build in an outer training set; None reuses the other outer folds.
     n_inner: int | str | None
     seed: int
+    #: What a fold file called the folds.
+    fold_names: list[str] | None = None
 
     @staticmethod
-    def build(labels: np.ndarray, clusters: np.ndarray, options: FoldOptions, given: np.ndarray | None = None) -> "Design":
+    def build(
+        labels: np.ndarray, clusters: np.ndarray, options: FoldOptions, given: np.ndarray | None = None
+    ) -> "Design":
         n_classes, seed, nested = int(labels.max()) + 1, options.seed, options.outer_folds != 0
         if given is not None:
             return Design(labels, n_classes, clusters, given, given if nested else None, None, seed)
         outer = assign_folds(labels, clusters, options.outer_folds or 10, [seed, _OUTER]) if nested else None
-        return Design(labels, n_classes, clusters, assign_folds(labels, clusters, options.folds, seed), outer, options.folds, seed)
+        return Design(
+            labels, n_classes, clusters, assign_folds(labels, clusters, options.folds, seed), outer, options.folds, seed
+        )
 
     @property
     def n_outer(self) -> int:
@@ -80,4 +86,6 @@ class Design:
     def shuffled(self, number: int) -> Split:
         # A fold file may cut through a cluster, whose parts are then shuffled apart.
         parts = self.clusters * len(self.folds) + self.folds
-        return replace(self.whole(), labels=shuffle_labels(self.labels, parts, self.folds, [self.seed, _SHUFFLE, number]))
+        return replace(
+            self.whole(), labels=shuffle_labels(self.labels, parts, self.folds, [self.seed, _SHUFFLE, number])
+        )

@@ -39,7 +39,9 @@ def tuned(matrix: Matrix, training: Split, classifier: Classifier, clusters: np.
     return replace(classifier, tune=False, cost=float(GRID[cost]), gamma=float(GRID[gamma]))
 
 
-def cross_predict(matrix: Matrix, split: Split, classifier: Classifier, clusters: np.ndarray, seed: int) -> tuple[np.ndarray, bool]:
+def cross_predict(
+    matrix: Matrix, split: Split, classifier: Classifier, clusters: np.ndarray, seed: int
+) -> tuple[np.ndarray, bool]:
     """Each held-out row's class, and whether a solver stopped at its limit. `clusters` is over the matrix's rows."""
     if not classifier.tune:
         scorer = Scorer(matrix, split, classifier)
@@ -49,7 +51,9 @@ def cross_predict(matrix: Matrix, split: Split, classifier: Classifier, clusters
         held = split.folds == fold
         training = Split.for_fitting(split.rows[~held], split.labels[~held], split.n_classes)
         settings = tuned(matrix, training, classifier, clusters, seed)
-        own, stopped = cross_predict(matrix, replace(split, folds=np.where(held, 0, ALWAYS_TRAINS)), settings, clusters, seed)
+        own, stopped = cross_predict(
+            matrix, replace(split, folds=np.where(held, 0, ALWAYS_TRAINS)), settings, clusters, seed
+        )
         predicted[held], capped = own[held], capped or stopped
     return predicted, capped
 

@@ -5,6 +5,7 @@ Two sequences are near-identical when they share at least half of the shorter's 
 8-mer are compared.
 """
 
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -43,7 +44,7 @@ def _words(sequences: Sequence[bytes], length: int) -> Iterable[tuple[np.ndarray
     """Run by run: every word of known residues, five bits a letter, and its sequence's number."""
     ends = np.cumsum([len(sequence) + 1 for sequence in sequences])
     cuts = [0, *(np.flatnonzero(np.diff(ends // _RESIDUES_AT_ONCE)) + 1), len(sequences)]
-    for first, stop in zip(cuts, cuts[1:], strict=False):
+    for first, stop in itertools.pairwise(cuts):
         packed = Packed.of(sequence + bytes([UNKNOWN]) for sequence in sequences[first:stop])
         codes = np.append(packed.codes, [UNKNOWN] * length).astype(np.uint8)
         words, known = np.zeros(len(packed.codes), dtype=np.int64), np.ones(len(packed.codes), dtype=bool)

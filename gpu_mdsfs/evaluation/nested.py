@@ -46,7 +46,9 @@ class SelectionJobs:
     def search(self, context: Context, split: Split, plan: SearchPlan) -> dict[str, Any]:
         total = plan.n_subsets(len(context.matrix.groups))
         untuned = replace(self.classifier, tune=False)
-        return run_search(context.matrix, split, untuned, plan, context.journal, lambda count: context.advance(count / total))
+        return run_search(
+            context.matrix, split, untuned, plan, context.journal, lambda count: context.advance(count / total)
+        )
 
     def predict(self, matrix: Matrix, split: Split) -> dict[str, Any]:
         predicted, capped = cross_predict(matrix, split, self.classifier, self.design.clusters, self.design.seed)
@@ -82,7 +84,12 @@ def permutation_test(observed: float, shuffled: list[float]) -> dict[str, Any] |
 
 
 def nested_estimate(
-    design: Design, classes: list[str], metric: str, predicted: np.ndarray, baselines: dict[str, np.ndarray], test: dict[str, Any] | None
+    design: Design,
+    classes: list[str],
+    metric: str,
+    predicted: np.ndarray,
+    baselines: dict[str, np.ndarray],
+    test: dict[str, Any] | None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """`nested` and `verdict` of `result.json`. Comparisons are in the run's metric."""
     # Cross-validation can push the majority baseline below chance, so a signal must beat a constant guess too.
@@ -101,4 +108,4 @@ def nested_estimate(
         "comparisons": comparisons,
     }
     lead = bootstrap.estimate(metric, "nested", less="guess", level=0.99)[1][0]
-    return nested, verdict(metric, lead, comparisons, test and test["p_value"], test["n"] if test else 0)
+    return nested, verdict(metric, lead, comparisons, test)

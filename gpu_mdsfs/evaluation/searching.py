@@ -48,7 +48,9 @@ def run_search(
     def judge(path: Path, groups: list[int], sign: int) -> list[tuple[float, int]]:
         nonlocal capped
         question = path, groups, sign
-        scores, correct, stopped = journal.recall(question, lambda: measure(*question)) if journal else measure(*question)
+        scores, correct, stopped = (
+            journal.recall(question, lambda: measure(*question)) if journal else measure(*question)
+        )
         capped |= stopped
         advance(len(scores))
         return list(zip(scores, correct, strict=True))
@@ -61,4 +63,6 @@ def load_kernels(matrix: Matrix, classifier: Classifier, plan: SearchPlan) -> No
     if not classifier.from_library:
         rows = np.arange(32)
         tiny = Matrix.of(matrix.device, np.sin(rows[:, None] * [1.0, 2.0, 3.0]))
-        run_search(tiny, Split(rows, rows // 16, rows % 2, 2), classifier, SearchPlan(plan.direction, floating=plan.floating))
+        run_search(
+            tiny, Split(rows, rows // 16, rows % 2, 2), classifier, SearchPlan(plan.direction, floating=plan.floating)
+        )

@@ -12,7 +12,9 @@ def stability(names: Sequence[str], credits: Sequence[dict[str, float]]) -> dict
     return dict(sorted(shares.items(), key=lambda item: (-item[1], item[0])))
 
 
-def describe_groups(names: Sequence[str], scales: Sequence[Scale], credits: Sequence[dict[str, float]]) -> dict[str, Any]:
+def describe_groups(
+    names: Sequence[str], scales: Sequence[Scale], credits: Sequence[dict[str, float]]
+) -> dict[str, Any]:
     """What each group is, and how often it or one of its twins was selected."""
     by_name, twins_of = {scale.name: scale for scale in scales}, twins(scales)
     described = {}

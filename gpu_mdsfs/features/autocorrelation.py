@@ -26,7 +26,13 @@ def autocorrelate(batch: Batch, codes: np.ndarray, table: Array, lags: int, out:
     whole_vectors[:, :n_scales] = table
     n_items, shape = len(out) * -(-n_scales // kernels.SCALES), (lags + kernels.LAGS, kernels.SCALES)
     teams = device.teams(n_items, 8 * shape[0] * shape[1])
-    arguments = device.put(codes), batch.offsets, whole_vectors, (first, n_scales, lags), batch.xp.empty((teams, *shape))
+    arguments = (
+        device.put(codes),
+        batch.offsets,
+        whole_vectors,
+        (first, n_scales, lags),
+        batch.xp.empty((teams, *shape)),
+    )
     device.launch(kernels.autocorrelate, n_items, *arguments, out, teams=teams)
 
 
@@ -63,7 +69,9 @@ class Autocorrelation(Family):
     def fill(self, batch: Batch, out: Array, first: int) -> None:
         table, codes = batch.device.put([scale.values for scale in self.scales], float).T, batch.packed.codes
         if self.profile != "mean":
-            autocorrelate(batch, _consensus(batch) if self.profile == "consensus" else codes, table, self.lags, out, first)
+            autocorrelate(
+                batch, _consensus(batch) if self.profile == "consensus" else codes, table, self.lags, out, first
+            )
             return
         weights = stacked_profiles(batch, "percentages").astype(float)
         unobserved = ~weights.any(axis=1)

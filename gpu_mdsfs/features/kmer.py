@@ -32,7 +32,9 @@ class Kmer(Family):
     def build(cls, options: FeatureOptions, audit: Audit) -> Self:
         alphabet = parse_alphabet(options.alphabet)
         if len(alphabet) ** options.kmer > MOST_COLUMNS:
-            raise InputError(f"--kmer {options.kmer} passes the limit of {MOST_COLUMNS:,} columns; use a smaller --alphabet")
+            raise InputError(
+                f"--kmer {options.kmer} passes the limit of {MOST_COLUMNS:,} columns; use a smaller --alphabet"
+            )
         return cls(alphabet, options.kmer)
 
     def layout(self) -> Layout:
@@ -41,4 +43,8 @@ class Kmer(Family):
 
     def fill(self, batch: Batch, out: Array, first: int) -> None:
         lengths = range(1, self.longest + 1)
-        put_blocks(out, first, (batch.word_counts(self.alphabet, k) / batch.xp.maximum(batch.lengths - k + 1, 1) for k in lengths))
+        put_blocks(
+            out,
+            first,
+            (batch.word_counts(self.alphabet, k) / batch.xp.maximum(batch.lengths - k + 1, 1) for k in lengths),
+        )

@@ -24,7 +24,11 @@ class FeatureOptions:
     groups: str | None = None
 
     def __post_init__(self) -> None:
-        for option, value, most in (("lags", self.lags, MOST_LAGS), ("order-lags", self.order_lags, MOST_LAGS), ("kmer", self.kmer, 5)):
+        for option, value, most in (
+            ("lags", self.lags, MOST_LAGS),
+            ("order-lags", self.order_lags, MOST_LAGS),
+            ("kmer", self.kmer, 5),
+        ):
             if not 1 <= value <= most:
                 raise InputError(f"--{option} must be from 1 to {most}, not {value}")
         require_known("--profile", self.profile, ("none", "consensus", "mean"))

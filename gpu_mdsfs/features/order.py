@@ -53,6 +53,8 @@ class Order(Family):
 
     def fill(self, batch: Batch, out: Array, first: int) -> None:
         mean = averager(self.alphabet)
-        coupling = batch.lag_means(self.alphabet, (mean.T @ np.array([*self.distances.values()]) @ mean) ** 2, self.lags)
+        coupling = batch.lag_means(
+            self.alphabet, (mean.T @ np.array([*self.distances.values()]) @ mean) ** 2, self.lags
+        )
         quasi = [with_shares(batch, self.alphabet, coupling[:, k], self.weight) for k in range(len(self.distances))]
         put_blocks(out, first, [coupling, *(block for blocks in quasi for block in blocks)])

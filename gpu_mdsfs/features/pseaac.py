@@ -27,7 +27,9 @@ class PseAac(Family):
     @classmethod
     def build(cls, options: FeatureOptions, audit: Audit) -> Self:
         types = [1, 2] if options.pseaac_type == "both" else [int(options.pseaac_type)]
-        return cls(parse_alphabet(options.alphabet), find_scales(options.pseaac_scales, audit), options.order_lags, types)
+        return cls(
+            parse_alphabet(options.alphabet), find_scales(options.pseaac_scales, audit), options.order_lags, types
+        )
 
     @property
     def reach(self) -> int:
@@ -45,4 +47,6 @@ class PseAac(Family):
         h = standardised(self.scales) @ averager(self.alphabet)
         tables = {1: np.mean((h[:, :, None] - h[:, None]) ** 2, axis=0, keepdims=True), 2: h[:2, :, None] * h[:2, None]}
         thetas = (batch.lag_means(self.alphabet, tables[kind], self.lags) for kind in self.types)
-        put_blocks(out, first, (block for theta in thetas for block in with_shares(batch, self.alphabet, theta, self.weight)))
+        put_blocks(
+            out, first, (block for theta in thetas for block in with_shares(batch, self.alphabet, theta, self.weight))
+        )

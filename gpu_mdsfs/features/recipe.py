@@ -75,6 +75,14 @@ class Recipe:
             raise InputError(f"these features have {width:,} columns, and the limit is {MOST_COLUMNS:,}")
         return layout
 
+    @cached_property
+    def columns(self) -> list[str]:
+        return [column for columns in self.layout.values() for column in columns]
+
+    def seconds(self, n_residues: int) -> float:
+        """Roughly, on one core."""
+        return 1e-10 * n_residues * len(self.columns)
+
     @property
     def scales(self) -> list[Scale]:
         """Those that are groups."""
@@ -92,19 +100,20 @@ class Recipe:
             records = with_profiles(records, options.pssm, audit)
         if options.go and "go" in needs:
             records = with_annotations(records, read_annotations(options.go, audit), audit)
-        reach, ready_made = max(family.reach for family in self.families), isinstance(self.families[0], ReadyMade)
+        reach, ready_made = (max(family.reach for family in self.families), isinstance(self.families[0], ReadyMade))
         for record in records:
             if not ready_made and not record.sequence:
-                raise InputError(f"{record.place}: these features are made from sequences, and this is a table of features")
+                raise InputError(
+                    f"{record.place}: these features are made from sequences, and this is a table of features"
+                )
             if 0 < len(record.sequence) <= reach:
                 audit.count(f"Sequences too short for lag {reach}, which is 0 for them", record.id)
             yield record
 
     def batches(self, records: Iterable[Record], n_bytes: int) -> Iterator[list[Record]]:
         """Runs of records whose features and temporary arrays take about `n_bytes`."""
-        width = sum(map(len, self.layout.values()))
         per_residue = 1000 if any(family.needs == "pssm" for family in self.families) else 16
-        return in_batches(records, max(1, n_bytes // (8 * width + 1000)), n_bytes // per_residue)
+        return in_batches(records, max(1, n_bytes // (8 * len(self.columns) + 1000)), n_bytes // per_residue)
 
     def compute(self, records: Sequence[Record], device: Device) -> Matrix:
         matrix, row = Matrix.zeros(device, len(records), self.layout), 0
@@ -120,7 +129,9 @@ class Recipe:
         def plain(name: str, value: Any) -> Any:
             return [scale._asdict() for scale in value] if name == "scales" else value
 
-        return [{"family": each.name} | {k: plain(k, value) for k, value in vars(each).items()} for each in self.families]
+        return [
+            {"family": each.name} | {k: plain(k, value) for k, value in vars(each).items()} for each in self.families
+        ]
 
     @staticmethod
     def from_json(entries: list[dict[str, Any]]) -> "Recipe":
@@ -128,6 +139,8 @@ class Recipe:
         for entry in entries:
             fields = dict(entry)
             if "scales" in fields:
-                fields["scales"] = [Scale(**scale)._replace(values=tuple(scale["values"])) for scale in fields["scales"]]
+                fields["scales"] = [
+                    Scale(**scale)._replace(values=tuple(scale["values"])) for scale in fields["scales"]
+                ]
             families.append((FAMILIES | {ReadyMade.name: ReadyMade})[fields.pop("family")](**fields))
         return Recipe(tuple(families))

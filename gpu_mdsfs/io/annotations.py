@@ -41,7 +41,9 @@ def _read_term_table(source: Source, audit: Audit) -> Annotations:
     """Each cell before a row's first term may be the id. Terms may be parted by the table's own separator."""
     found = defaultdict[str, set[str]](set)
     if not source.workbook:
-        source.lines = ((number, re.sub(r"[;,|] *(?=GO[:_])", " ", text) if "\t" in text else text) for number, text in source.lines)
+        source.lines = (
+            (number, re.sub(r"[;,|] *(?=GO[:_])", " ", text) if "\t" in text else text) for number, text in source.lines
+        )
     for line, cells in Table(source, audit):
         text = " ".join(cells)
         if len(_TERM.findall(text)) != len(re.findall(r"GO[:_]\d", text, re.IGNORECASE)):
@@ -58,7 +60,10 @@ def _read_term_table(source: Source, audit: Audit) -> Annotations:
 def read_annotations(path: str, audit: Audit) -> Annotations:
     with open_source(path) as source:
         head = [text for _, text in source.peek(1)]
-        is_gaf = any(text.startswith("!") or (text.count("\t") >= _GAF_COLUMNS - 1 and not _terms(text.split("\t")[2])) for text in head)
+        is_gaf = any(
+            text.startswith("!") or (text.count("\t") >= _GAF_COLUMNS - 1 and not _terms(text.split("\t")[2]))
+            for text in head
+        )
         found = _read_gaf(source, audit) if is_gaf else _read_term_table(source, audit)
     if not found:
         raise InputError(f"{path} holds no GO terms; give GAF, or rows of an id and its terms")

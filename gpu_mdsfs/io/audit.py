@@ -3,9 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from gpu_mdsfs.errors import listing
-
-_MOST_EXAMPLES = 1000
+_MOST_EXAMPLES = 10_000
 
 
 class Audit:
@@ -28,10 +26,18 @@ class Audit:
         if len(self._examples[change]) < _MOST_EXAMPLES:
             self._examples[change].append(where)
 
-    def lines(self) -> list[str]:
-        changes = [f"{change}: {count:,} ({listing(self._examples[change], 3)})" for change, count in self._counts.items()]
-        return [*self.notes, *changes, *(f"Warning: {text}" for text in self.warnings)]
-
     def as_json(self) -> dict[str, Any]:
-        changes = [{"change": change, "count": n, "where": self._examples[change]} for change, n in self._counts.items()]
+        changes = [
+            {"change": change, "count": n, "where": self._examples[change]} for change, n in self._counts.items()
+        ]
         return {"notes": self.notes, "changes": changes, "warnings": self.warnings}
+
+
+def audit_lines(audit: dict[str, Any]) -> list[str]:
+    """For people to read, from `Audit.as_json`."""
+    changes = [f"{each['change']}: {each['count']:,} ({_examples(each['where'])})" for each in audit["changes"]]
+    return [*audit["notes"], *changes, *(f"Warning: {text}" for text in audit["warnings"])]
+
+
+def _examples(places: list[str]) -> str:
+    return "; ".join(places[:3]) + ("; ..." if len(places) > 3 else "")

@@ -20,7 +20,16 @@ MOST_RECORDS = 5_000_000
 MOST_COLUMNS = 200_000
 LABEL_SOURCES = ("header", "second-word", "filename", *SCOP_LEVELS)
 PUBLISHED = ("dd", "tg", "edd")
-_SEQUENCE_NAMES = ("sequence", "seq", "sequences", "proteinsequence", "aminoacidsequence", "aasequence", "aaseq", "peptide")
+_SEQUENCE_NAMES = (
+    "sequence",
+    "seq",
+    "sequences",
+    "proteinsequence",
+    "aminoacidsequence",
+    "aasequence",
+    "aaseq",
+    "peptide",
+)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -75,7 +84,9 @@ def _is_bare(table: Table) -> bool:
     return blocks and bool(re.fullmatch(r"[A-Za-z.*-]+", rows[0][0]))
 
 
-def _read_table(source: Source, options: ReadOptions, labelled: bool, first_number: int, audit: Audit) -> Iterator[Record]:
+def _read_table(
+    source: Source, options: ReadOptions, labelled: bool, first_number: int, audit: Audit
+) -> Iterator[Record]:
     table = Table(source, audit)
     width = min(2, max(row.filled for row in table.head))
     sequence_names = [options.sequence_column] if options.sequence_column else _SEQUENCE_NAMES
@@ -99,7 +110,10 @@ def _read_table(source: Source, options: ReadOptions, labelled: bool, first_numb
         audit.note(f"Labels: column {table.header[labels]!r}")
     if ids is None and not table.header[0]:
         ids = 0
-    audit.note(f"{source.name}: ids " + (f"numbered from {first_number}" if ids is None else f"from column {table.header[ids]!r}"))
+    audit.note(
+        f"{source.name}: ids "
+        + (f"numbered from {first_number}" if ids is None else f"from column {table.header[ids]!r}")
+    )
     numeric = [] if sequences is not None else _feature_columns(table, options, {ids, labels}, audit)
     columns, numbers = tuple(table.header[k] for k in numeric), NumberReader(source)
     for number, row in enumerate(table, first_number):
@@ -108,7 +122,7 @@ def _read_table(source: Source, options: ReadOptions, labelled: bool, first_numb
             raise source.error(row.line, "this row has no id")
         record.label = None if labels is None else row.cell(labels) or None
         if sequences is None:
-            record.columns, record.values = columns, numbers.read(row.line, [row.cell(k) for k in numeric], columns)
+            record.columns, record.values = (columns, numbers.read(row.line, [row.cell(k) for k in numeric], columns))
         else:
             record.sequence = _sequence(source, row, row.cell(sequences), record.id, audit)
         yield record
@@ -124,7 +138,9 @@ def _feature_columns(table: Table, options: ReadOptions, taken: set[int | None],
             audit.count("Columns not used as features", table.header[k] or f"unnamed column {k + 1}")
     names = [table.header[k] for k in columns]
     if table.head and not any(is_number(table.head[0].cell(k)) for k in columns):
-        raise table.source.error(table.head[0].line, "found no numeric features and no sequence; name it with --sequence-column")
+        raise table.source.error(
+            table.head[0].line, "found no numeric features and no sequence; name it with --sequence-column"
+        )
     if len(names) > MOST_COLUMNS:
         raise table.source.error(None, f"{len(names):,} columns, and the limit is {MOST_COLUMNS:,}")
     if len(set(names)) < len(names):
@@ -152,7 +168,9 @@ def _file_label(path: str) -> str:
     return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", path)).stem
 
 
-def stream_records(paths: Sequence[str], options: ReadOptions, audit: Audit, *, labelled: bool = False) -> Iterator[Record]:
+def stream_records(
+    paths: Sequence[str], options: ReadOptions, audit: Audit, *, labelled: bool = False
+) -> Iterator[Record]:
     """Every record of every file, checked against those before it."""
     places: dict[str, str] = {}
     columns: tuple[str, ...] | None = None
@@ -177,7 +195,9 @@ def stream_records(paths: Sequence[str], options: ReadOptions, audit: Audit, *, 
                 raise InputError(f"{record.place}: more than the limit of {MOST_RECORDS:,} records; split the input")
             columns = record.columns if columns is None else columns
             if record.columns is not columns and record.columns != columns:
-                raise InputError(f"{record.place}: all DATA must be sequences, or all feature tables with the same columns")
+                raise InputError(
+                    f"{record.place}: all DATA must be sequences, or all feature tables with the same columns"
+                )
             if by_file:
                 record.label = _file_label(path)
             yield record

@@ -29,10 +29,20 @@ def parse_header(header: str, label_from: str) -> tuple[str, tuple[str, ...], st
     if match := _UNIPROT.fullmatch(words[0]):
         return words[0], (match[1], match[2]), None, ""
     if match := _ILEARN.fullmatch(header):
-        return match[1].strip(), (words[0],), match[2].strip() or None, "the middle field of iLearn headers (training and testing alike)"
+        return (
+            match[1].strip(),
+            (words[0],),
+            match[2].strip() or None,
+            "the middle field of iLearn headers (training and testing alike)",
+        )
     if match := _SCOP.fullmatch(header):
         level = label_from if label_from in SCOP_LEVELS else "scop-fold"
-        return match[1], (words[0],), ".".join(match[2].split(".")[: SCOP_LEVELS[level]]), f"the {level} in each header"
+        return (
+            match[1],
+            (words[0],),
+            ".".join(match[2].split(".")[: SCOP_LEVELS[level]]),
+            f"the {level} in each header",
+        )
     if label_from in SCOP_LEVELS:
         parts = words[1].split(".") if len(words) > 1 and re.fullmatch(r"[a-l](\.\d+)*", words[1]) else []
         label = ".".join(parts[: SCOP_LEVELS[label_from]]) if len(parts) >= SCOP_LEVELS[label_from] else None
@@ -56,7 +66,9 @@ def _record(source: Source, header: Line, body: list[Line], label_from: str, aud
     if label and label_from != "ignore":
         audit.note(f"Labels: {origin}")
     if len(body) > 1 and _is_title(body):
-        raise source.error(body[-1][0], f"{body[-1][1][:40]!r} looks like a title, not part of {name!r}; remove the line")
+        raise source.error(
+            body[-1][0], f"{body[-1][1][:40]!r} looks like a title, not part of {name!r}; remove the line"
+        )
     try:
         sequence = clean_sequence("".join([text for _, text in body]), name, audit)
     except BadLetter as error:

@@ -33,10 +33,14 @@ def read_cluster_links(path: str, records: Sequence[Record], audit: Audit) -> np
         if any(text.startswith(">Cluster") for _, text in source.peek(1)):
             members = list(_cd_hit_members(source))
         else:
-            named, rows = read_pairs(source, audit, (*ID_NAMES, "member"), ("cluster", "clusterid", "representative", "group"))
+            named, rows = read_pairs(
+                source, audit, (*ID_NAMES, "member"), ("cluster", "clusterid", "representative", "group")
+            )
             members = [(row.cells[not named], row.cells[named]) for row in rows]
             if not named and not {cluster for _, cluster in members} <= {member for member, _ in members}:
-                raise source.error(None, "this is not MMseqs2's representative and member; head its columns 'id' and 'cluster'")
+                raise source.error(
+                    None, "this is not MMseqs2's representative and member; head its columns 'id' and 'cluster'"
+                )
     known = index_by_name(records)
     # CD-HIT cuts ids to 19 characters unless it is run with -d 0.
     cut: dict[str, list[int]] = {}

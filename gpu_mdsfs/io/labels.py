@@ -33,9 +33,15 @@ def _columns(table: Table, options: ReadOptions, known: dict[str, int]) -> tuple
     above = [row.cells for row in table.head[:first_known] if is_header(row.cells)]
     if not table.find_header(lambda cells: bool(above) and cells is above[-1]):
         table.skip_titles()
-    used = [k for k in range(max((len(row.cells) for row in table.head), default=0)) if any(row.cell(k) for row in table.head)]
+    used = [
+        k
+        for k in range(max((len(row.cells) for row in table.head), default=0))
+        if any(row.cell(k) for row in table.head)
+    ]
     matches = {k: len({row.cell(k) for row in table.head} & known.keys()) for k in used}
-    ids = table.column([options.id_column] if options.id_column and has_any(table.header, [options.id_column]) else ID_NAMES)
+    ids = table.column(
+        [options.id_column] if options.id_column and has_any(table.header, [options.id_column]) else ID_NAMES
+    )
     if ids is None or (not matches.get(ids) and any(matches.values())):
         ids = max(used, key=lambda k: matches[k], default=0)
     labels = label_column(table, options.label_column, [ids])
@@ -44,7 +50,9 @@ def _columns(table: Table, options: ReadOptions, known: dict[str, int]) -> tuple
     numbers = [str(number) for number in range(len(table.head) + 1)]
     others = [k for k in used if k != ids and [row.cell(k) for row in table.head] not in (numbers[1:], numbers[:-1])]
     if len(others) != 1:
-        raise table.source.error(None, "cannot tell which column holds the labels; head it 'label', or use --label-column")
+        raise table.source.error(
+            None, "cannot tell which column holds the labels; head it 'label', or use --label-column"
+        )
     return ids, others[0]
 
 
@@ -74,7 +82,9 @@ def join_labels(records: Sequence[Record], options: ReadOptions, audit: Audit) -
         raise InputError(f"no id in {source.name} matches a record; the records have ids such as {records[0].id!r}")
     for k, record in enumerate(records):
         record.label = next(iter(found.get(k, ())), None)
-    audit.note(f"Labels: column {table.header[labels] if table.header else labels + 1!r} of {source.name}, joined by id")
+    audit.note(
+        f"Labels: column {table.header[labels] if table.header else labels + 1!r} of {source.name}, joined by id"
+    )
 
 
 def with_labels(records: list[Record], options: ReadOptions, audit: Audit) -> list[Record]:
@@ -105,7 +115,9 @@ def in_classes(records: list[Record], options: ReadOptions, audit: Audit) -> lis
             audit.count(f"Records dropped with classes of fewer than {options.min_class_size}", label, size)
             del sizes[label]
     if len(sizes) < 2:
-        raise InputError(f"at least two classes are needed, and there is only {listing(map(repr, sizes)) or 'an empty set'}")
+        raise InputError(
+            f"at least two classes are needed, and there is only {listing(map(repr, sizes)) or 'an empty set'}"
+        )
     if 2 * len(sizes) > sizes.total():
         raise InputError(
             f"{len(sizes):,} different labels for {sizes.total():,} records ({listing(sizes, 4)}) look like a "

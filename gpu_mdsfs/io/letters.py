@@ -25,7 +25,10 @@ def clean_sequence(text: str, name: str, audit: Audit) -> bytes:
             causes = {">": "a header must start its own line", "*": "a stop may only close a sequence"}
             cause = causes.get(foreign[0], "only residue letters, gaps and a closing * belong there")
             raise BadLetter(f"{foreign[0]!r} in the sequence of {name!r}; {cause}", foreign.start())
-        for change, count in (("Gaps removed", text.count("-") + text.count(".")), ("Closing stops removed", text.count("*"))):
+        for change, count in (
+            ("Gaps removed", text.count("-") + text.count(".")),
+            ("Closing stops removed", text.count("*")),
+        ):
             if count:
                 audit.count(change, name, count)
         text = re.sub(r"[\s.*-]+", "", text)
@@ -47,7 +50,9 @@ _NUCLEOTIDES = encode("ACGTN")
 def looks_like_nucleotides(codes: bytes) -> bool:
     """U has become C by now. Poly-alanine and the like have too few letters to count."""
     others = codes.translate(None, _NUCLEOTIDES + bytes([UNKNOWN]))
-    return len(codes) >= 12 and len(others) <= 0.03 * len(codes) and sum(code in codes for code in _NUCLEOTIDES[:4]) >= 3
+    return (
+        len(codes) >= 12 and len(others) <= 0.03 * len(codes) and sum(code in codes for code in _NUCLEOTIDES[:4]) >= 3
+    )
 
 
 def records_of(sequences: Any, audit: Audit) -> list[Record]:

@@ -56,4 +56,6 @@ class NumberReader:
     def finish(self) -> None:
         if self._doubtful and not self._comma_is_decimal:
             line, cell = self._doubtful
-            raise self._source.error(line, f"the comma in {cell!r} may mark decimals or thousands; save with a decimal point")
+            raise self._source.error(
+                line, f"the comma in {cell!r} may mark decimals or thousands; save with a decimal point"
+            )

@@ -5,9 +5,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from gpu_mdsfs.errors import InputError
 
 _FORMULA = re.compile(r"'*[=+\-@]")
 _PLAIN_NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -30,6 +32,12 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def new_file(path: Path, force: bool) -> AbstractContextManager[Path]:
+    if path.exists() and not force:
+        raise InputError(f"{path} exists; choose another name, or replace it with --force")
+    return whole_file(path)
+
+
 def as_text(cell: Any) -> Any:
     """A spreadsheet would run a cell that starts like a formula, unless an apostrophe leads."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell):
@@ -41,7 +49,9 @@ def write_rows(file: IO[str], rows: Iterable[Sequence[Any]], separator: str = "\
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(map(as_text, row) for row in rows)
 
 
-def write_number_rows(file: IO[str], texts: Iterable[Sequence[str]], numbers: Any, form: str, separator: str = "\t") -> None:
+def write_number_rows(
+    file: IO[str], texts: Iterable[Sequence[str]], numbers: Any, form: str, separator: str = "\t"
+) -> None:
     """Text cells, then a row of `numbers`. One format call a row is several times faster than one a cell."""
     writer = csv.writer(file, delimiter=separator, lineterminator=separator)
     template = separator.join([form] * numbers.shape[1]) + "\n"
@@ -53,6 +63,12 @@ def write_number_rows(file: IO[str], texts: Iterable[Sequence[str]], numbers: An
 def write_table(path: Path, rows: Iterable[Sequence[Any]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         write_rows(file, rows)
+
+
+def write_records(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    """A table headed by the keys that the rows share."""
+    cells = ([",".join(value) if isinstance(value, list) else value for value in row.values()] for row in rows)
+    write_table(path, [list(rows[0]), *cells])
 
 
 def write_json(path: Path, value: Any, indent: int | None = 1) -> None:

@@ -24,7 +24,7 @@ def read_profile(path: str | Path) -> tuple[bytes, Profile]:
     start = next((k for k, (_, text) in enumerate(lines[:10]) if sorted(text.split()) == sorted(2 * LETTERS)), None)
     if start is None:
         raise source.error(lines[0][0] if lines else None, f"found no header of 40 residue letters; {_LAYOUT}")
-    header, letters, rows = lines[start][1].split(), [], []
+    header, letters, rows = lines[start][1].split(), list[str](), list[str]()
     for number, text in lines[start + 1 :]:
         if text.split(None, 1)[0] in ("K", "Standard", "PSI"):
             break
@@ -39,7 +39,9 @@ def read_profile(path: str | Path) -> tuple[bytes, Profile]:
         values = np.loadtxt(rows, dtype=np.int16, usecols=range(40), ndmin=2, comments=None)
     except ValueError as error:
         whole = [bool(re.match(r"(\s*-?[0-9]{1,4}(\s|$)){40}", row)) for row in rows]
-        raise source.error(lines[start + 1 + int(np.argmin(whole))][0], f"expected 40 whole numbers; {_LAYOUT}") from error
+        raise source.error(
+            lines[start + 1 + int(np.argmin(whole))][0], f"expected 40 whole numbers; {_LAYOUT}"
+        ) from error
     scores, percentages = ([header.index(letter, first) for letter in LETTERS] for first in (0, 20))
     return encode("".join(letters).upper()), Profile(values[:, scores], values[:, percentages].clip(0))
 

@@ -48,7 +48,10 @@ CREDITS = {
     "edd": "3,418 proteins in 27 folds; Dong, Zhou and Guan 2009, from SCOP and ASTRAL",
 }
 # DD only numbers its folds. These SCOP codes are model-labelled, matched by the folds' names.
-_DD_FOLDS = "a.1 a.3 a.4 a.24 a.26 a.39 b.1 b.6 b.121 b.29 b.34 b.40 b.42 b.47 b.60 c.1 c.3 c.23 c.2 c.37 c.47 c.55 c.69 c.93 d.15 d.58 g.3"
+_DD_FOLDS = (
+    "a.1 a.3 a.4 a.24 a.26 a.39 b.1 b.6 b.121 b.29 b.34 b.40 b.42 b.47 b.60 c.1 c.3 c.23 c.2 c.37 c.47 c.55 c.69 "
+    "c.93 d.15 d.58 g.3"
+)
 # TG names its immunoglobulin-like fold without a code.
 _TG_UNCODED = "b.1"
 
@@ -68,7 +71,11 @@ def fetch(name: str, folder: Path | None = None, host: str = HOST) -> list[Path]
                     shutil.copyfile(folder / file.name, partial)
             pooch.retrieve(f"{host}/{file.location}", f"sha256:{file.sha256}", file.name, file.cached.parent)
         except (OSError, ValueError) as error:
-            cure = "" if folder else f"; download {HOST}/{file.location} elsewhere, then run: gpu-mdsfs datasets {name} --from FOLDER"
+            cure = (
+                ""
+                if folder
+                else f"; download {HOST}/{file.location} elsewhere, then run: gpu-mdsfs datasets {name} --from FOLDER"
+            )
             raise InputError(f"cannot get {(folder or Path()) / file.name}: {str(error)[:200]}{cure}") from error
     return [file.cached for file in FILES[name]]
 

@@ -67,7 +67,9 @@ def _read_flat_file(source: Source) -> Iterator[Scale]:
             cells = [words[10 + order.index(letter)] for letter in LETTERS]
             description, accession = fields.get("D", "").strip(), fields["H"].strip()
             citation = " ".join(f"{fields.get('A', '')} {fields.get('J', '')}".split())
-            yield _scale(numbers, start, cells, accession, accession=accession, description=description, source=citation)
+            yield _scale(
+                numbers, start, cells, accession, accession=accession, description=description, source=citation
+            )
             fields = {}
         elif text.strip() and not text.startswith("//"):
             key, start = text[0].strip() or key, start if fields else number
@@ -97,11 +99,20 @@ def _read_scale_table(source: Source, audit: Audit) -> Iterator[Scale]:
     width = max(len(row.cells) for row in table.head)
     down = [k for k in range(width) if _names_residues([row.cell(k) for row in table.head])]
     # The paper's symbols are also residue letters, so a header of them counts only if it has just 20.
-    if table.find_header(lambda cells: _names_residues(cells) and (not down or sum(_residue(c) is not None for c in cells) == 20 != len(table.head) - 1)):
+    if table.find_header(
+        lambda cells: (
+            _names_residues(cells)
+            and (not down or sum(_residue(c) is not None for c in cells) == 20 != len(table.head) - 1)
+        )
+    ):
         columns, rows = _by_residue(source, table.header), list(table)
         others = [k for k in range(len(table.header)) if k not in columns]
         names = table.column(("symbol", "id", "scale", "accession", "name"))
-        names = names if names is not None else next((k for k in others if not all(is_number(row.cell(k)) for row in rows)), None)
+        names = (
+            names
+            if names is not None
+            else next((k for k in others if not all(is_number(row.cell(k)) for row in rows)), None)
+        )
         for number, row in enumerate(rows, 1):
             name = f"{fallback}{number}" if names is None else row.cell(names)
             yield _scale(numbers, row.line, [row.cell(k) for k in columns], name, source=source.name)
@@ -136,7 +147,10 @@ def read_scale_file(path: str | Path, audit: Audit) -> list[Scale]:
 def built_in() -> dict[str, list[Scale]]:
     everything = read_scale_file(aaindex_file("aaindex1"), Audit())
     by_accession, words = {scale.name: scale for scale in everything}, _PAPER.split()
-    paper = {symbol: by_accession[accession]._replace(name=symbol) for symbol, accession in zip(words[::2], words[1::2], strict=True)}
+    paper = {
+        symbol: by_accession[accession]._replace(name=symbol)
+        for symbol, accession in zip(words[::2], words[1::2], strict=True)
+    }
     # The paper gives leucine's weight as 131.2, where AAindex has 131.17.
     weights = tuple(131.2 if letter == "L" else value for letter, value in zip(LETTERS, paper["W"].values, strict=True))
     paper["W"] = paper["W"]._replace(values=weights)

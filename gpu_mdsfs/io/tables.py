@@ -59,9 +59,13 @@ def _split(lines: Iterator[Line], separator: str) -> Iterator[Row]:
 def _regularity(head: list[Line], separator: str) -> float:
     """The share of rows that have the commonest number of cells, if that is more than one."""
     # Quoted text is cut out by hand, because the head may end inside it.
-    widths = Counter(text.count(separator) for text in re.sub(r'"[^"]*"', "x", "\n".join(t for _, t in head)).split("\n"))
+    widths = Counter(
+        text.count(separator) for text in re.sub(r'"[^"]*"', "x", "\n".join(t for _, t in head)).split("\n")
+    )
     total = widths.total()
-    return max((count / total for width, count in widths.items() if width and 2 * (total - widths[0]) >= total), default=0)
+    return max(
+        (count / total for width, count in widths.items() if width and 2 * (total - widths[0]) >= total), default=0
+    )
 
 
 def _find_separator(source: Source) -> str:
@@ -79,7 +83,9 @@ def _text_rows(source: Source, separator: str) -> Iterator[Row]:
     try:
         yield from _split(source.lines, separator)
     except csv.Error as error:
-        raise source.error(error.args[0], f"cannot split this row into cells ({error.args[1]}); check its quotes") from error
+        raise source.error(
+            error.args[0], f"cannot split this row into cells ({error.args[1]}); check its quotes"
+        ) from error
 
 
 def _cell_text(value: Any) -> str:
@@ -140,7 +146,9 @@ class Table:
 
     def skip_titles(self) -> None:
         """Without a header, a title is a leading comment or a row with a single cell."""
-        self.skip(next((i for i, row in enumerate(self.head) if row.filled > 1 and not row.cells[0].startswith("#")), 0))
+        self.skip(
+            next((i for i, row in enumerate(self.head) if row.filled > 1 and not row.cells[0].startswith("#")), 0)
+        )
 
     def column(self, names: Collection[str], chosen: str | None = None, option: str = "") -> int | None:
         """The column that the user chose, or else the one with the likeliest of the usual names."""
@@ -160,7 +168,9 @@ class Table:
             if self.header and row.cells == self.header:
                 self._audit.count("Repeated header rows skipped", self.source.place(row.line))
             elif self.header and any(row.cells[len(self.header) :]):
-                problem = f"{len(row.cells)} cells under a header of {len(self.header)}; quote cells that hold the separator"
+                problem = (
+                    f"{len(row.cells)} cells under a header of {len(self.header)}; quote cells that hold the separator"
+                )
                 raise self.source.error(row.line, problem)
             else:
                 yield row

@@ -59,7 +59,9 @@ class Cluster:
                 yield futures[future], future.result()
                 advance(1)
         except KilledWorker as error:
-            raise InputError("a job killed every worker that tried it, as a lack of memory would; set --memory") from error
+            raise InputError(
+                "a job killed every worker that tried it, as a lack of memory would; set --memory"
+            ) from error
         finally:
             self._client.cancel(list(futures))
 

@@ -68,7 +68,9 @@ class RunFolder:
             if not problem:
                 return True
             if not self._force:
-                raise InputError(f"{self.path} holds an unfinished run {problem}; repeat its command, or start again with --force")
+                raise InputError(
+                    f"{self.path} holds an unfinished run {problem}; repeat its command, or start again with --force"
+                )
         shutil.rmtree(self.checkpoint, ignore_errors=True)
         self.checkpoint.mkdir()
         write_json(self._manifest, {"format_version": CHECKPOINT_VERSION, "identity": identity})

@@ -56,7 +56,9 @@ class Runner:
         self._reporter, self._checkpoint, self._cluster = reporter, checkpoint, cluster
         self._finished: Any = Journal(checkpoint / "finished.jsonl") if checkpoint else {}
 
-    def map(self, title: str, job: Job, matrix: Matrix, keys: Sequence[Key], *, seconds: float = 0, n_bytes: int = 0) -> list[Any]:
+    def map(
+        self, title: str, job: Job, matrix: Matrix, keys: Sequence[Key], *, seconds: float = 0, n_bytes: int = 0
+    ) -> list[Any]:
         """The answers in the order of `keys`. `seconds` (on one core) and `n_bytes` are a job's rough needs."""
         pending = [key for key in keys if job_name(key) not in self._finished]
         if pending:
@@ -72,7 +74,9 @@ class Runner:
                             (self._checkpoint / f"{job_name(key)}.jsonl").unlink(missing_ok=True)
         return [self._finished[job_name(key)] for key in keys]
 
-    def _here(self, job: Job, matrix: Matrix, keys: Sequence[Key], advance: Advance, ways: int) -> Generator[tuple[Key, Any], None, None]:
+    def _here(
+        self, job: Job, matrix: Matrix, keys: Sequence[Key], advance: Advance, ways: int
+    ) -> Generator[tuple[Key, Any], None, None]:
         stop, shared = Event(), matrix.shared(ways)
 
         def run(key: Key) -> tuple[Key, Any]:

@@ -28,7 +28,12 @@ class Reporter:
     @contextmanager
     def task(self, title: str, total: float) -> Iterator[Advance]:
         if self._console.is_terminal:
-            columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+            columns = (
+                "{task.description}",
+                BarColumn(),
+                TaskProgressColumn(),
+                TimeRemainingColumn(elapsed_when_finished=True),
+            )
             with Progress(*columns, console=self._console, transient=True) as progress:
                 task = progress.add_task(title, total=total)
                 yield lambda amount: progress.advance(task, amount)
@@ -42,7 +47,9 @@ class Reporter:
                 done, now = done + amount, time.monotonic()
                 if now - spoke >= _LOG_SECONDS and 0 < done < total:
                     spoke = now
-                    self.say(f"{title}: {done / total:.0%}, about {duration_text((now - started) * (total / done - 1))} left")
+                    self.say(
+                        f"{title}: {done / total:.0%}, about {duration_text((now - started) * (total / done - 1))} left"
+                    )
 
         yield advance
         self.say(f"{title}: done in {time.monotonic() - started:.1f} s")

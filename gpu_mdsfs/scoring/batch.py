@@ -108,7 +108,9 @@ class FoldBatch:
             pooled[:, kernels.HIGH],
         )
 
-    def gather(self, positions: np.ndarray, columns: np.ndarray, centre: Array, scale: Array, dtype: type = float) -> Array:
+    def gather(
+        self, positions: np.ndarray, columns: np.ndarray, centre: Array, scale: Array, dtype: type = float
+    ) -> Array:
         return gather(self.matrix, self.matrix_rows(positions), columns, centre, scale, dtype)
 
     @cached_property
@@ -122,11 +124,15 @@ class FoldBatch:
         """[candidate, 2, class]: right predictions, and all predictions."""
         counts = self.device.xp.zeros((len(predictions), self.n_folds, 2, self.n_classes), dtype=np.int64)
         n_items = -(-len(predictions) * self.n_folds // 32)
-        self.device.launch(kernels.tally, n_items, predictions, self._held_out_labels, counts, work=4 * predictions.size)
+        self.device.launch(
+            kernels.tally, n_items, predictions, self._held_out_labels, counts, work=4 * predictions.size
+        )
         return counts.sum(axis=1)
 
 
-def gather(matrix: Matrix, rows: np.ndarray, columns: np.ndarray, centre: Array, scale: Array, dtype: type = float) -> Array:
+def gather(
+    matrix: Matrix, rows: np.ndarray, columns: np.ndarray, centre: Array, scale: Array, dtype: type = float
+) -> Array:
     """[fold, column, slot]: (value − centre) × scale for each fold's rows, and 0 where a row is -1."""
     device = matrix.device
     out = device.xp.empty((len(rows), len(columns), rows.shape[1]), dtype=dtype)

@@ -33,7 +33,13 @@ class GaussianBayes(StorableWorkspace):
         variances += VARIANCE_SMOOTHING
         means = (moments.class_means - moments.mean[:, None]) * scale[:, None]
         log_priors = self.batch.log_priors(self.batch.class_sizes)
-        return {"centre": moments.mean, "scale": scale, "means": means, "variances": variances, "log_priors": log_priors}
+        return {
+            "centre": moments.mean,
+            "scale": scale,
+            "means": means,
+            "variances": variances,
+            "log_priors": log_priors,
+        }
 
     @classmethod
     def _tabulate(cls, model: Parameters, matrix: Matrix, rows: np.ndarray, widths: np.ndarray) -> Array:
@@ -56,7 +62,7 @@ class GaussianBayes(StorableWorkspace):
 
     def predict(self, groups: np.ndarray, sign: int) -> Array:
         out = self.batch.new_predictions(len(groups))
-        arguments = self._table, self._totals, self._model["log_priors"], self.device.put(groups), float(sign), out
+        arguments = (self._table, self._totals, self._model["log_priors"], self.device.put(groups), float(sign), out)
         work = out.size * self.batch.n_classes
         self.device.launch(kernels.predict_moves, len(groups) * self.batch.n_folds, *arguments, work=work)
         return out
@@ -75,7 +81,9 @@ class GaussianBayes(StorableWorkspace):
 
     def parameters(self) -> Parameters:
         n_columns = len(self.matrix.columns)
-        return {name: values[:1, ..., : None if name == "log_priors" else n_columns] for name, values in self._model.items()}
+        return {
+            name: values[:1, ..., : None if name == "log_priors" else n_columns] for name, values in self._model.items()
+        }
 
     @classmethod
     def class_scores(cls, parameters: Parameters, matrix: Matrix) -> Array:
@@ -99,7 +107,9 @@ class WekaBayes(GaussianBayes):
             steps = (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
             scale = steps * inverse_or_zero(xp, ordered[:, -1] - ordered[:, 0])
             labels = batch.split.labels[trains]
-            averager = self.device.put((labels == np.arange(batch.n_classes)[:, None]) / batch.class_sizes[fold, labels])
+            averager = self.device.put(
+                (labels == np.arange(batch.n_classes)[:, None]) / batch.class_sizes[fold, labels]
+            )
             x = xp.rint(x * scale)
             mean = averager @ x
             deviation = xp.sqrt(averager @ (x - mean[self.device.put(labels)]) ** 2)

@@ -44,3 +44,9 @@ class Classifier:
         """cuML has no LDA, so that stays on this project's own code."""
         native = self.engine == "native" or (self.engine, self.name) == ("cuml", "lda")
         return self.estimator is not None or not native
+
+    def gain_from_gpu(self, cpu_seconds: float) -> float:
+        """The core-seconds that a GPU could save: none for scikit-learn, and all for cuML, which needs one."""
+        if self.engine == "cuml":
+            return float("inf")
+        return 0.0 if self.from_library else cpu_seconds

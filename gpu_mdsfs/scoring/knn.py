@@ -15,11 +15,17 @@ from gpu_mdsfs_kernels.lanes import Array, padded
 
 def find_nearest(device: Device, queries: kernels.Queries, count: int) -> Array:
     """[candidate, fold, query, segment, rank] = a slot, or -1 where there are too few."""
-    n_candidates, (n_folds, n_queries), n_slots = len(queries.starts) - 1, queries.slots.shape, queries.points.shape[1]
+    n_candidates, (n_folds, n_queries), n_slots = (
+        len(queries.starts) - 1,
+        queries.slots.shape,
+        queries.points.shape[1],
+    )
     out = device.xp.full((n_candidates, n_folds, n_queries, len(queries.segments) - 1, count), -1, dtype=np.int32)
     n_items = n_candidates * n_folds * -(-n_queries // kernels.QUERIES)
     teams = device.teams(n_items, 8 * kernels.QUERIES * n_slots)
-    device.launch(kernels.nearest, n_items, queries, device.xp.empty((teams, kernels.QUERIES, n_slots)), out, teams=teams)
+    device.launch(
+        kernels.nearest, n_items, queries, device.xp.empty((teams, kernels.QUERIES, n_slots)), out, teams=teams
+    )
     return out
 
 
@@ -65,7 +71,9 @@ class Knn(StorableWorkspace):
 
     def _vote(self, groups: np.ndarray, sign: int, starts: np.ndarray, parent: Array) -> Array:
         put = self.device.put
-        queries = kernels.Queries(*self._columns(groups, sign), put(starts), self._queries, parent, put([0, self._n_rows]), True)
+        queries = kernels.Queries(
+            *self._columns(groups, sign), put(starts), self._queries, parent, put([0, self._n_rows]), True
+        )
         labels = self._labels[find_nearest(self.device, queries, self.classifier.neighbours)[:, :, :, 0]]
         votes = (labels[..., None] == labels[..., None, :]).sum(axis=-1) * (labels >= 0)
         n_classes, out = self.batch.n_classes, self.batch.new_predictions(len(starts) - 1)
@@ -122,7 +130,9 @@ class Knn(StorableWorkspace):
             block = matrix.unpadded[start : start + step]
             points[:, first : first + len(block)] = block.T
             slots = put(first + np.arange(len(block))[None])
-            queries = kernels.Queries(points, parameters["weights"], put([0, len(points)]), slots, excluded, put([0, first]), True)
+            queries = kernels.Queries(
+                points, parameters["weights"], put([0, len(points)]), slots, excluded, put([0, first]), True
+            )
             near = labels[find_nearest(device, queries, count)[0, 0, :, 0]]
             scores[start : start + step] = (near[:, :, None] == xp.arange(n_classes)).sum(axis=1) / min(count, n_known)
         return scores

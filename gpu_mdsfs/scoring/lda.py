@@ -50,7 +50,9 @@ class Scatter:
         blocks.add_products(parts[0], self._by_fold, 1.0)
         blocks.add_products(parts[1], self._shared, 1.0)
         row, column = blocks.entries()
-        return self._over_training(*parts) * self._scale[:, row] * self._scale[:, column] + self._ridge * (row == column)
+        return self._over_training(*parts) * self._scale[:, row] * self._scale[:, column] + self._ridge * (
+            row == column
+        )
 
     def keep(self, columns: Array) -> None:
         self._by_fold, self._shared = self._by_fold.take(columns, axis=2), self._shared.take(columns, axis=2)
@@ -156,7 +158,7 @@ class Lda(StorableWorkspace):
         values -= self.device.matmul(transposed(factor), factor)
         values += self.classifier.ridge * self.xp.eye(len(columns))
         self.device.in_place(self.xp.linalg.inv, values)
-        return Dense(values), self.xp.empty((len(values), 0, len(columns))), self.device.matmul(values, points)
+        return (Dense(values), self.xp.empty((len(values), 0, len(columns))), self.device.matmul(values, points))
 
     def _invert_in_row_space(self, columns: np.ndarray, points: Array) -> tuple[Source, Array, Array]:
         """Woodbury: (λI + ZᵀZ)⁻¹ = I/λ − VᵀV, with V = chol(λ² I + λ ZZᵀ)⁻¹ Z."""
@@ -199,13 +201,15 @@ class Lda(StorableWorkspace):
 
     @staticmethod
     def bytes_per_fold(extent: Extent) -> int:
-        columns, inside, points = extent.columns, extent.subset_columns + 16, extent.slots + extent.classes + WIDTH
+        columns, inside, points = (extent.columns, extent.subset_columns + 16, extent.slots + extent.classes + WIDTH)
         values = columns * (7 * extent.classes + 8 + 4 * int(extent.widths.max())) + 2 * extent.slots * extent.classes
         values += 3 * int((extent.widths * padded(extent.widths)).sum())
         if extent.adds:
             values += columns * (2 * points + extent.slots) + min(inside * columns, columns**2 // 2 + 640 * columns)
         if extent.drops or not extent.adds:
-            inverse = 3 * inside**2 if inside <= extent.rows else 2 * inside * extent.rows + extent.drops * inside**2 // 4
+            inverse = (
+                3 * inside**2 if inside <= extent.rows else 2 * inside * extent.rows + extent.drops * inside**2 // 4
+            )
             values += 4 * inside * points + inverse
         return 8 * values
 
@@ -219,7 +223,11 @@ class Lda(StorableWorkspace):
         n_columns, first = len(self.matrix.columns), self.batch.n_slots
         weights = self._sweep(DROP).points[0, :n_columns, first : first + self.batch.n_classes]
         offsets = self._log_priors[0] - 0.5 * (weights * self._centroids[0, :, :n_columns].T).sum(axis=0)
-        return {"centre": self._mean[0, :n_columns], "weights": weights * self._scale[0, :n_columns, None], "offsets": offsets}
+        return {
+            "centre": self._mean[0, :n_columns],
+            "weights": weights * self._scale[0, :n_columns, None],
+            "offsets": offsets,
+        }
 
     @staticmethod
     def class_scores(parameters: Parameters, matrix: Matrix) -> Array:

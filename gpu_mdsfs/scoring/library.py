@@ -97,7 +97,9 @@ class LibraryFits(Workspace):
         votes = self.xp.zeros((n_classes, len(held_out)), dtype=np.int32)
         for a, b in combinations(range(n_classes), 2):
             rows = np.flatnonzero((labels == a) | (labels == b))
-            model = library_model(self.classifier, *training.shape).fit(training[put(rows)], put(labels[rows] == b, np.int32))
+            model = library_model(self.classifier, *training.shape).fit(
+                training[put(rows)], put(labels[rows] == b, np.int32)
+            )
             for_b = put(model.predict(held_out), np.int32)
             votes[a] += 1 - for_b
             votes[b] += for_b

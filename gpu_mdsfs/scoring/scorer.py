@@ -39,7 +39,9 @@ def workspace_type(classifier: Classifier) -> type[Workspace]:
     return NATIVE[classifier.name]
 
 
-def extent_of(widths: np.ndarray, split: Split, *, groups: int | None = None, adds: bool = False, drops: bool = False) -> Extent:
+def extent_of(
+    widths: np.ndarray, split: Split, *, groups: int | None = None, adds: bool = False, drops: bool = False
+) -> Extent:
     """`groups` is the most that a subset will hold; by default all of them."""
     columns = int(np.sort(widths)[::-1][:groups].sum())
     return Extent(len(split.rows), int(padded(split.fold_sizes.max())), split.n_classes, widths, columns, adds, drops)

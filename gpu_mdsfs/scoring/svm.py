@@ -1,7 +1,7 @@
 """Support vector machines. Each candidate starts from its parent's multipliers and distances."""
 
 from math import isqrt
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ from gpu_mdsfs_kernels.lanes import Array, padded
 MOST_STEPS = 10_000_000
 _COLUMNS_AT_ONCE = 256
 _COMMON_SHAPES = {"centre": "d", "scale": "d", "bias": "p"}
+
+
+class Expansion(NamedTuple):
+    vectors: Array  # [vector, column], scaled, class by class
+    beta: Array  # [other class, vector]
+    class_starts: np.ndarray
+    anchors: Array  # [pair]
 
 
 def class_pairs(n_classes: int) -> np.ndarray:
@@ -79,7 +86,7 @@ class LinearSvm(StorableWorkspace):
     def _add_distances(self, columns: np.ndarray, sign: int) -> None:
         distances = self._parent.distances
         n_folds, n_rows = distances.shape[:2]
-        rows, tiles = self.device.put(np.tile(np.arange(n_rows), (n_folds, 1))), -(-n_rows // distance_kernels.ROWS)
+        rows, tiles = (self.device.put(np.tile(np.arange(n_rows), (n_folds, 1))), -(-n_rows // distance_kernels.ROWS))
         for start in range(0, len(columns), _COLUMNS_AT_ONCE):
             points = self._points(columns[start : start + _COLUMNS_AT_ONCE])
             weights = self.xp.full(points.shape[:2], sign, dtype=np.float32)
@@ -109,7 +116,7 @@ class LinearSvm(StorableWorkspace):
             xp.empty((teams, rows * lines), dtype=np.float32),
             xp.empty((teams, compact), dtype=np.float32),
         )
-        wins, anchors = xp.zeros((*shape, self.batch.n_slots), dtype=np.int8), xp.zeros(shape, dtype=np.float32)
+        wins, anchors = (xp.zeros((*shape, self.batch.n_slots), dtype=np.int8), xp.zeros(shape, dtype=np.float32))
         results = kernels.Results(wins, anchors, self._capped, keep)
         device.launch(kernels.solve_pairs, n_items, parent, candidates, scratch, results, teams=teams)
         return results
@@ -128,7 +135,12 @@ class LinearSvm(StorableWorkspace):
         out = self.batch.new_predictions(len(results.wins))
         n_items, shape = out.shape[0] * out.shape[1], (self.batch.n_classes, self.batch.n_slots)
         teams = self.device.teams(n_items, 4 * shape[0] * shape[1])
-        arguments = results.wins, self._parent.pairs, self._parent.size, self.xp.empty((teams, *shape), dtype=np.int32)
+        arguments = (
+            results.wins,
+            self._parent.pairs,
+            self._parent.size,
+            self.xp.empty((teams, *shape), dtype=np.int32),
+        )
         self.device.launch(kernels.count_votes, n_items, *arguments, out, teams=teams)
         return out
 
@@ -178,24 +190,31 @@ class LinearSvm(StorableWorkspace):
     def seconds_per_candidate(extent: Extent) -> float:
         return 1.5e-6 * extent.classes**2 + 1.5e-9 * extent.rows**2
 
-    def parameters(self) -> Parameters:
-        put, split, n_columns = self.device.put, self.batch.split, len(self.matrix.columns)
-        anchors, beta = self._solve_current().anchors[0, 0], self._parent.beta[0, 0]
-        fitted = {"centre": self._centre[0, :n_columns], "scale": self._scale[0, :n_columns]}
+    def _scaled(self, slots: np.ndarray, columns: np.ndarray) -> Array:
+        rows, index = self.device.put(self.batch.split.rows[self._slots[0, slots]]), self.device.put(columns)
+        return (self.matrix.values[rows].take(index, axis=1) - self._centre[0, index]) * self._scale[0, index]
 
-        def scaled(positions: np.ndarray) -> Array:
-            return (self.matrix.unpadded[put(split.rows[positions])] - fitted["centre"]) * fitted["scale"]
-
+    def expansion(self, columns: np.ndarray) -> Expansion:
+        """The first fold's solution, with the given columns of its support vectors."""
+        anchors, beta, split = self._solve_current().anchors[0, 0], self._parent.beta[0, 0], self.batch.split
         support = np.flatnonzero(self.device.get((beta != 0).any(axis=0)))
-        positions, pairs = self._slots[0, support], class_pairs(split.n_classes)
-        starts = starts_of(np.bincount(split.labels[positions], minlength=split.n_classes))
-        fitted |= self._expansion(scaled(positions), beta[:, put(support)].astype(float), starts)
-        first_rows = self._slots[0, self.device.get(self._parent.first)[0, : split.n_classes]]
-        unbiased = self._decisions(fitted, self.matrix, scaled(first_rows))[put(np.arange(len(pairs))), put(pairs[:, 0])]
-        return fitted | {"bias": anchors - unbiased}
+        starts = starts_of(np.bincount(split.labels[self._slots[0, support]], minlength=split.n_classes))
+        return Expansion(
+            self._scaled(support, columns), beta[:, self.device.put(support)].astype(float), starts, anchors
+        )
 
-    def _expansion(self, vectors: Array, beta: Array, starts: np.ndarray) -> Parameters:
-        return {"weights": sum_over_pairs(self.device.put, beta, starts, vectors)}
+    def parameters(self) -> Parameters:
+        columns, pairs, put = (np.arange(len(self.matrix.columns)), class_pairs(self.batch.n_classes), self.device.put)
+        expansion = self.expansion(columns)
+        fitted = {"centre": self._centre[0, : len(columns)], "scale": self._scale[0, : len(columns)]} | self._stored(
+            expansion
+        )
+        first_rows = self._scaled(self.device.get(self._parent.first)[0, : self.batch.n_classes], columns)
+        unbiased = self._decisions(fitted, self.matrix, first_rows)[put(np.arange(len(pairs))), put(pairs[:, 0])]
+        return fitted | {"bias": expansion.anchors - unbiased}
+
+    def _stored(self, fit: Expansion) -> Parameters:
+        return {"weights": sum_over_pairs(self.device.put, fit.beta, fit.class_starts, fit.vectors)}
 
     @staticmethod
     def _decisions(parameters: Parameters, matrix: Matrix, x: Array) -> Array:
@@ -248,9 +267,9 @@ class RbfSvm(StandardisedSvm):
     def seconds_per_candidate(extent: Extent) -> float:
         return 4 * LinearSvm.seconds_per_candidate(extent)
 
-    def _expansion(self, vectors: Array, beta: Array, starts: np.ndarray) -> Parameters:
+    def _stored(self, fit: Expansion) -> Parameters:
         gamma, put = self._gammas(np.array([len(self.matrix.columns)])), self.device.put
-        return {"vectors": vectors, "beta": beta, "class_starts": put(starts), "gamma": put(gamma)}
+        return {"vectors": fit.vectors, "beta": fit.beta, "class_starts": put(fit.class_starts), "gamma": put(gamma)}
 
     @staticmethod
     def _decisions(parameters: Parameters, matrix: Matrix, x: Array) -> Array:

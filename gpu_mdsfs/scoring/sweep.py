@@ -43,7 +43,9 @@ class Blocks:
 
     def entries(self) -> tuple[Array, Array]:
         """The row and the column of each stored entry."""
-        first, width, start = np.repeat(self.spans[self.live], (self.spans[:, 1] * padded(self.spans[:, 1]))[self.live], 0).T
+        first, width, start = np.repeat(
+            self.spans[self.live], (self.spans[:, 1] * padded(self.spans[:, 1]))[self.live], 0
+        ).T
         row, column = np.divmod(np.arange(self.size) - start, padded(width))
         return self.device.put(first + row), self.device.put(first + column)
 

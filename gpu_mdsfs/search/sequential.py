@@ -66,7 +66,7 @@ class Search:
         for parent, moves in scored:
             winners = [group for group, (score, _) in moves.items() if score == top]
             for group in winners[: self._plan.ties]:
-                path, others = parent.path.then(group, sign), tuple(other for other in winners if other != group)
+                path, others = (parent.path.then(group, sign), tuple(other for other in winners if other != group))
                 steps.setdefault(path.subset, Step(path, *moves[group], parent, others))
         return list(steps.values())
 

@@ -1,0 +1,1 @@
+"""The sixteen column selectors of Yi 2022."""

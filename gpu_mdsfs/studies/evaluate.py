@@ -15,6 +15,7 @@ from gpu_mdsfs.io.data import ReadOptions
 from gpu_mdsfs.running.progress import Reporter
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.scoring.scorer import extent_of, workspace_type
+from gpu_mdsfs.splitting import design_for
 from gpu_mdsfs.studies.setup import open_device, provenance, settings_of
 
 
@@ -30,7 +31,7 @@ def evaluate(
 ) -> tuple[dict[str, Any], list[list[Any]]]:
     """The result, and the table of out-of-fold predictions."""
     data = Dataset.read(paths, reading, features, Audit())
-    design = data.design(folds, compute.threads)
+    design = design_for(data, folds, compute.threads)
     split = design.whole()
     n_fits = len(split.fold_sizes) * (10 * len(GRID) ** 2 if classifier.tune else len(data.widths))
     seconds = n_fits * workspace_type(classifier).seconds_per_candidate(extent_of(data.widths, split))
@@ -52,4 +53,4 @@ def evaluate(
         "solver_capped": capped,
         "audit": data.audit.as_json(),
     }
-    return result, data.prediction_table(predicted, design.folds, "fold")
+    return result, data.prediction_table(design, predicted, design.folds, "fold")

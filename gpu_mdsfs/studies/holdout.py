@@ -41,7 +41,7 @@ class Holdout:
         numbers = {name: number for number, name in enumerate(classes)}
         labels = np.array([numbers[str(record.label)] for record in self.records])
 
-        contents, n_training = [exact_content(record) for record in (*data.records, *self.records)], len(data.records)
+        contents, n_training = ([exact_content(record) for record in (*data.records, *self.records)], len(data.records))
         identical = connect(len(contents), identical_links(contents))[n_training:] < n_training
         links = near_identical_links(contents, device.threads) if data.has_sequences else identical_links(contents)
         clusters = connect(len(contents), links)[n_training:]
@@ -49,11 +49,15 @@ class Holdout:
         summary = summarise(labels, predicted, classes) | {
             "n_sequences": len(labels),
             "classes": classes,
-            "interval": Bootstrap(labels, clusters, {"test": predicted}, len(classes), 0).estimate("accuracy", "test")[1],
+            "interval": Bootstrap(labels, clusters, {"test": predicted}, len(classes), 0).estimate("accuracy", "test")[
+                1
+            ],
             "identical_to_training": int(identical.sum()),
             "near_identical_to_training": int((~novel & ~identical).sum()),
             "accuracy_without_those": float((predicted == labels)[novel].mean()) if novel.any() else None,
         }
         rows = zip(self.records, predicted, novel, strict=True)
-        table: list[list[Any]] = [[record.id, record.label, classes[k], "no" if new else "yes"] for record, k, new in rows]
+        table: list[list[Any]] = [
+            [record.id, record.label, classes[k], "no" if new else "yes"] for record, k, new in rows
+        ]
         return summary, [["id", "label", "prediction", "like_training"], *table]

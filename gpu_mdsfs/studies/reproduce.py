@@ -25,6 +25,7 @@ from gpu_mdsfs.running.jobs import Context, Key, Runner
 from gpu_mdsfs.running.progress import Reporter
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.search.plan import SearchPlan
+from gpu_mdsfs.splitting import design_for
 from gpu_mdsfs.studies.setup import open_device, open_runner, provenance, settings_of
 
 CLASSIFIERS = {"lda": Classifier("lda", priors="uniform"), "svm": Classifier("svm"), "nb-weka": Classifier("nb-weka")}
@@ -65,7 +66,7 @@ class _Jobs:
     def __call__(self, context: Context, key: Key) -> Any:
         matrix, classifier = context.matrix, CLASSIFIERS[key[1]]
         if len(key) == 3:
-            rng, jobs = np.random.default_rng(self.plain.seed), SelectionJobs(self.plain, classifier, SearchPlan())
+            rng, jobs = (np.random.default_rng(self.plain.seed), SelectionJobs(self.plain, classifier, SearchPlan()))
             draws = [rng.choice(len(matrix.groups), _BRUTE_SIZE, replace=False).tolist() for _ in range(_RANDOM_DRAWS)]
             subsets = draws if key[2] == "random" else [list(range(_BRUTE_SIZE))]
             guesses = [jobs.predict(matrix.take(subset), self.plain.whole())["predictions"] for subset in subsets]
@@ -75,10 +76,16 @@ class _Jobs:
         jobs = SelectionJobs(self.nested, classifier, SearchPlan(direction, ties=self.ties))
         found = jobs.search(context, self.plain.whole() if fold == "all" else self.nested.inner(fold), jobs.plan)
         wanted = {"brute-5": _BRUTE_SIZE, "best": len(found["selected"])}
-        levels = {name: next(level for level in found["levels"] if len(level["subset"]) == size) for name, size in wanted.items()}
+        levels = {
+            name: next(level for level in found["levels"] if len(level["subset"]) == size)
+            for name, size in wanted.items()
+        }
         if fold != "all":
             split = self.nested.outer_split(fold)
-            return {name: jobs.predict(matrix.named(level["subset"]), split)["predictions"] for name, level in levels.items()}
+            return {
+                name: jobs.predict(matrix.named(level["subset"]), split)["predictions"]
+                for name, level in levels.items()
+            }
         rank = found["ranking"].index
         return {name: ["".join(sorted(level["subset"], key=rank)), level["score"]] for name, level in levels.items()}
 
@@ -86,24 +93,36 @@ class _Jobs:
 def _read(name: str, protocol: Protocol, reporter: Reporter) -> Dataset:
     profiles = protocol.pssm if name == "tg" else None
     if name == "tg" and not profiles:
-        reporter.say("TG has no profiles here, so its plain sequences are used. The paper used PSI-BLAST's: give --pssm.")
-    return Dataset.read([name], ReadOptions(pssm=profiles), FeatureOptions(profile="consensus" if profiles else "none"), Audit())
+        reporter.say(
+            "TG has no profiles here, so its plain sequences are used. The paper used PSI-BLAST's: give --pssm."
+        )
+    return Dataset.read(
+        [name], ReadOptions(pssm=profiles), FeatureOptions(profile="consensus" if profiles else "none"), Audit()
+    )
 
 
-def _measure(name: str, data: Dataset, jobs: _Jobs, protocol: Protocol, runner: Runner, device: Any) -> dict[Key, dict[str, Any]]:
+def _measure(
+    name: str, data: Dataset, jobs: _Jobs, protocol: Protocol, runner: Runner, device: Any
+) -> dict[Key, dict[str, Any]]:
     """Our figures by data set, classifier, method and pool."""
     matrix, ours = data.recipe.compute(data.records, device), {}
     folds = ["all", *range(jobs.nested.n_outer)]
     for classifier in protocol.classifiers:
         controls: list[Key] = [(name, classifier, "fixed"), (name, classifier, "random")]
         keys = [*product([name], [classifier], DIRECTIONS, POOLS, folds), *controls]
-        answers = dict(zip(keys, runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, n_bytes=1 << 30), strict=True))
+        answers = dict(
+            zip(keys, runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, n_bytes=1 << 30), strict=True)
+        )
         ours[name, classifier, "fixed", _BRUTE_SIZE] = {"scales": "HPZXV", "ours": answers[controls[0]]}
         ours[name, classifier, "random", POOLS[-1]] = {"scales": "", "ours": answers[controls[1]]}
         for direction, pool, criterion in product(DIRECTIONS, POOLS, ("brute-5", "best")):
             (scales, score), *outer = (answers[name, classifier, direction, pool, fold][criterion] for fold in folds)
             nested = float(np.mean(pooled(jobs.nested, outer) == data.labels)) if outer else None
-            ours[name, classifier, f"{direction} {criterion}", pool] = {"scales": scales, "ours": score, "nested": nested}
+            ours[name, classifier, f"{direction} {criterion}", pool] = {
+                "scales": scales,
+                "ours": score,
+                "nested": nested,
+            }
     return ours
 
 
@@ -113,8 +132,15 @@ def _beside_the_paper(ours: dict[Key, dict[str, Any]]) -> list[dict[str, Any]]:
     for theirs in csv.DictReader(lines[1:], delimiter="\t"):
         key = theirs["dataset"], theirs["classifier"], theirs["method"], int(theirs["pool"])
         if key in ours:
-            row: dict[str, Any] = {"table": int(theirs["table"]), **dict(zip(("dataset", "classifier", "method", "pool"), key, strict=True))}
-            row |= {"paper_scales": theirs["scales"], "paper": round(float(theirs["accuracy"]) / 100, 3), "nested": None} | ours[key]
+            row: dict[str, Any] = {
+                "table": int(theirs["table"]),
+                **dict(zip(("dataset", "classifier", "method", "pool"), key, strict=True)),
+            }
+            row |= {
+                "paper_scales": theirs["scales"],
+                "paper": round(float(theirs["accuracy"]) / 100, 3),
+                "nested": None,
+            } | ours[key]
             rows.append(row | {"difference": row["ours"] - row["paper"]})
     return rows
 
@@ -129,35 +155,49 @@ def _t_tests(ours: dict[Key, dict[str, Any]], protocol: Protocol) -> dict[str, A
         return None if None in selected else float(ttest_rel(selected, fixed, alternative="greater").pvalue)
 
     classifiers = protocol.classifiers if set(protocol.datasets) == set(PUBLISHED) else ()
-    return {name: {"paper": _PAPER_P_VALUES[name], "ours": p_value(name, "ours"), "nested": p_value(name, "nested")} for name in classifiers}
+    return {
+        name: {"paper": _PAPER_P_VALUES[name], "ours": p_value(name, "ours"), "nested": p_value(name, "nested")}
+        for name in classifiers
+    }
 
 
 def _recurrences(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """How often each scale is in a brute-5 subset of the whole pool, among the searches that were run."""
-    chosen = [row for row in rows if row["method"].endswith("brute-5") and row["pool"] == POOLS[-1] and row["paper_scales"]]
+    chosen = [
+        row for row in rows if row["method"].endswith("brute-5") and row["pool"] == POOLS[-1] and row["paper_scales"]
+    ]
     theirs, ours = (Counter("".join(row[column] for row in chosen)) for column in ("paper_scales", "scales"))
     symbols = dict.fromkeys([*_PAPER_FAVOURITES, *(symbol for symbol, _ in ours.most_common(5))])
     return {symbol: {"paper": theirs[symbol], "ours": ours[symbol]} for symbol in symbols}
 
 
-def reproduce(out: Path, protocol: Protocol, compute: Compute, reporter: Reporter, force: bool = False) -> dict[str, Any]:
+def reproduce(
+    out: Path, protocol: Protocol, compute: Compute, reporter: Reporter, force: bool = False
+) -> dict[str, Any]:
     settings, unclustered = settings_of(protocol), ("none",)
     with RunFolder(out, OUTPUTS, force) as folder, one_blas_thread():
-        sets, identity = {}, {}
+        sets, identity = {}, dict[str, Any]()
         for name in protocol.datasets:
             data = _read(name, protocol, reporter)
-            plain = data.design(FoldOptions(seed=protocol.seed, outer_folds=0, clusters=unclustered))
-            nested = data.design(FoldOptions(protocol.outer_folds or 10, protocol.seed, outer_folds=protocol.outer_folds))
+            plain = design_for(data, FoldOptions(seed=protocol.seed, outer_folds=0, clusters=unclustered))
+            nested = design_for(
+                data, FoldOptions(protocol.outer_folds or 10, protocol.seed, outer_folds=protocol.outer_folds)
+            )
             sets[name] = data, _Jobs(plain, nested, protocol.ties)
             identity |= {f"{part} of {name}": value for part, value in data.identity(plain).items()}
         device = open_device(compute, Classifier(), 1500 if "svm" in protocol.classifiers else 60, reporter)
-        reporter.say(f"{len(sets) * len(protocol.classifiers) * len(DIRECTIONS) * len(POOLS) * (1 + protocol.outer_folds)} searches")
+        n_searches = len(sets) * len(protocol.classifiers) * len(DIRECTIONS) * len(POOLS) * (1 + protocol.outer_folds)
+        reporter.say(f"{n_searches} searches")
         ours: dict[Key, dict[str, Any]] = {}
         with open_runner(folder, settings, identity, compute, device, reporter) as runner:
             for name, (data, jobs) in sets.items():
                 ours |= _measure(name, data, jobs, protocol, runner, device)
         rows = _beside_the_paper(ours)
-        result = provenance(device, settings) | {"rows": rows, "t_tests": _t_tests(ours, protocol), "recurrences": _recurrences(rows)}
+        result = provenance(device, settings) | {
+            "rows": rows,
+            "t_tests": _t_tests(ours, protocol),
+            "recurrences": _recurrences(rows),
+        }
         with folder.publishing() as staging:
             write_outputs(staging, result)
     return result

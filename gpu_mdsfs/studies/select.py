@@ -33,6 +33,7 @@ from gpu_mdsfs.scoring.batch import Split
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.scoring.scorer import extent_of, require_memory, workspace_type
 from gpu_mdsfs.search.plan import SearchPlan
+from gpu_mdsfs.splitting import design_for
 from gpu_mdsfs.studies.holdout import Holdout
 from gpu_mdsfs.studies.setup import open_device, open_runner, provenance, settings_of
 
@@ -83,7 +84,7 @@ def select(
         with timed("read"):
             data = Dataset.read(paths, reading, features, Audit())
             plan.check(list(data.recipe.layout))
-            design = data.design(folds, compute.threads)
+            design = design_for(data, folds, compute.threads)
             holdout = Holdout.read(checks.test, data, reading) if checks.test else None
         n_searches = 1 + design.n_outer + checks.permutations
         seconds = search_seconds(data.widths, design.whole(), classifier, plan)
@@ -127,17 +128,32 @@ def _plan_memory(matrix: Matrix, jobs: SelectionJobs) -> int:
     return workspace_type(jobs.classifier).bytes_per_fold(extent) * len(design.whole().fold_sizes)
 
 
-def _announce(reporter: Reporter, data: Dataset, matrix: Matrix, n_subsets: int, n_searches: int, seconds: float, n_bytes: float) -> None:
+def _announce(
+    reporter: Reporter, data: Dataset, matrix: Matrix, n_subsets: int, n_searches: int, seconds: float, n_bytes: float
+) -> None:
     device = matrix.device
-    reporter.say(f"{len(matrix):,} records, {len(data.classes):,} classes, {len(matrix.groups):,} groups, {len(matrix.columns):,} columns")
+    reporter.say(
+        f"{len(matrix):,} records, {len(data.classes):,} classes, {len(matrix.groups):,} groups, "
+        f"{len(matrix.columns):,} columns"
+    )
     n_bytes += matrix.values.nbytes
-    memory = size_text(n_bytes) + (f" (only {size_text(device.memory)} may be used, so it will be slower)" if n_bytes > device.memory else "")
-    time_text = duration_text(seconds * n_searches / device.threads) + (" on this machine's CPU" if device.name == "cuda" else "")
+    memory = size_text(n_bytes) + (
+        f" (only {size_text(device.memory)} may be used, so it will be slower)" if n_bytes > device.memory else ""
+    )
+    time_text = duration_text(seconds * n_searches / device.threads) + (
+        " on this machine's CPU" if device.name == "cuda" else ""
+    )
     reporter.say(f"{n_searches:,} search(es) of {n_subsets:,} subsets; memory about {memory}; time about {time_text}")
 
 
 def _judge(
-    runner: Runner, jobs: SelectionJobs, matrix: Matrix, data: Dataset, found: dict[str, Any], n_permutations: int, needs: dict[str, Any]
+    runner: Runner,
+    jobs: SelectionJobs,
+    matrix: Matrix,
+    data: Dataset,
+    found: dict[str, Any],
+    n_permutations: int,
+    needs: dict[str, Any],
 ) -> tuple[dict[str, Any], np.ndarray | None]:
     """The parts of the result that say how far to trust the search, and the nested predictions."""
     design = jobs.design
@@ -149,7 +165,14 @@ def _judge(
     if not outer:
         return judged, None
     names = ["length", "composition", "all_groups"] if data.has_sequences else ["all_groups"]
-    answers = runner.map("Baselines", jobs, matrix, [("baseline", name) for name in names], seconds=float("inf"), n_bytes=matrix.device.memory)
+    answers = runner.map(
+        "Baselines",
+        jobs,
+        matrix,
+        [("baseline", name) for name in names],
+        seconds=float("inf"),
+        n_bytes=matrix.device.memory,
+    )
     baselines = {"majority": majority_predictions(design)}
     baselines |= {name: np.array(answer["predictions"]) for name, answer in zip(names, answers, strict=True)}
     predicted = pooled(design, [each["predictions"] for each in outer])
@@ -165,9 +188,14 @@ def _judge(
     }, predicted
 
 
-def _fit_model(data: Dataset, matrix: Matrix, jobs: SelectionJobs, selected: list[str], settings: dict[str, Any]) -> Model:
+def _fit_model(
+    data: Dataset, matrix: Matrix, jobs: SelectionJobs, selected: list[str], settings: dict[str, Any]
+) -> Model:
     design: Design = jobs.design
-    chosen, training = matrix.named(selected), Split.for_fitting(np.arange(len(matrix)), design.labels, design.n_classes)
+    chosen, training = (
+        matrix.named(selected),
+        Split.for_fitting(np.arange(len(matrix)), design.labels, design.n_classes),
+    )
     classifier = tuned(chosen, training, jobs.classifier, design.clusters, design.seed)
     if jobs.classifier.tune:
         settings = settings | {"tuned": {"C": classifier.cost, "gamma": classifier.gamma}}
@@ -178,6 +206,8 @@ def _fit_model(data: Dataset, matrix: Matrix, jobs: SelectionJobs, selected: lis
 def _flag_doubts(result: dict[str, Any], audit: Audit) -> None:
     for name in result["selected"]:
         if residue := result["groups"][name]["dominant_residue"]:
-            audit.warn(f"one residue, {residue}, dominates the selected scale {name}, which may only mark where it occurs")
+            audit.warn(
+                f"one residue, {residue}, dominates the selected scale {name}, which may only mark where it occurs"
+            )
     if result["solver_capped"]:
         audit.warn("the SVM solver reached its limit of steps in some fits, so their scores are approximate")

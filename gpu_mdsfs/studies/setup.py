@@ -37,8 +37,7 @@ def provenance(device: Device, settings: dict[str, Any]) -> dict[str, Any]:
 
 def open_device(compute: Compute, classifier: Classifier, cpu_seconds: float, reporter: Reporter) -> Device:
     require_engine(classifier.engine)
-    worth = {"native": cpu_seconds, "sklearn": 0.0, "cuml": float("inf")}[classifier.engine]
-    device = compute.open(worth)
+    device = compute.open(classifier.gain_from_gpu(cpu_seconds))
     if classifier.engine == "cuml" and device.name != "cuda":
         raise InputError("--engine cuml runs only on a GPU; see gpu-mdsfs info")
     if classifier.engine == "cuml" and not classifier.from_library:
@@ -49,7 +48,12 @@ def open_device(compute: Compute, classifier: Classifier, cpu_seconds: float, re
 
 @contextmanager
 def open_runner(
-    folder: RunFolder, settings: dict[str, Any], data: dict[str, Any], compute: Compute, device: Device, reporter: Reporter
+    folder: RunFolder,
+    settings: dict[str, Any],
+    data: dict[str, Any],
+    compute: Compute,
+    device: Device,
+    reporter: Reporter,
 ) -> Iterator[Runner]:
     named = {f"--{name.replace('_', '-')}": value for name, value in settings.items() if name not in _FILE_SETTINGS}
     with open_cluster(compute, device) as cluster:

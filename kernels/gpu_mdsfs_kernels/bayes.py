@@ -9,7 +9,7 @@ import numpy as np
 
 from .folds import better
 from .jit import Kernel, helper
-from .lanes import WIDTH, Array, Lanes, Work, blocks, each, fma, items, load, spread, store
+from .lanes import WIDTH, Array, Lanes, Work, blocks, each, fma, items, load, spread, store, unsigned
 
 _LEAST_MASS = 1e-75
 
@@ -31,7 +31,7 @@ def gaussian_table(
                 offset_b -= 0.5 * logs[fold, b, k]
             for j in blocks(0, points.shape[2]):
                 sum_a, sum_b = spread(offset_a), spread(offset_b)
-                for k in range(np.uint64(first), np.uint64(stop)):
+                for k in range(unsigned(first), unsigned(stop)):
                     value = load(values, (k, j))
                     gap_a, gap_b = value - means[fold, a, k], value - means[fold, b, k]
                     sum_a = fma(gap_a * weights[fold, a, k], gap_a, sum_a)

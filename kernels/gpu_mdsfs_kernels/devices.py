@@ -85,9 +85,7 @@ class Cpu(Device):
         # More pieces than teams, since items differ in cost; a long launch also stays interruptible.
         pieces = min(n_items, 1 if teams == 1 else 4 * teams) + n_items // 512
         self._run(
-            lambda piece, team: compiled(
-                (piece * n_items // pieces, (piece + 1) * n_items // pieces, team), *args
-            ),
+            lambda piece, team: compiled((piece * n_items // pieces, (piece + 1) * n_items // pieces, team), *args),
             pieces,
             teams,
         )

@@ -21,10 +21,12 @@ from .lanes import (
     magnitude,
     minimum,
     positions,
+    signed,
     spread,
     store,
     team,
     team_min,
+    unsigned,
     where,
 )
 
@@ -44,8 +46,8 @@ def _add_columns(points: Array, weights: Array, slots: Array, first: int, square
         for i in range(first, stop, 4):
             i1, i2, i3 = min(i + 1, stop - 1), min(i + 2, stop - 1), min(i + 3, stop - 1)
             a, b, c, d = load(out, (i, j)), load(out, (i1, j)), load(out, (i2, j)), load(out, (i3, j))
-            s0, s1 = np.uint64(slots[i]), np.uint64(slots[i1])
-            s2, s3 = np.uint64(slots[i2]), np.uint64(slots[i3])
+            s0, s1 = unsigned(slots[i]), unsigned(slots[i1])
+            s2, s3 = unsigned(slots[i2]), unsigned(slots[i3])
             for k in range(len(points)):
                 column, weight = points[k], weights[k]
                 value = load(column, j)
@@ -91,7 +93,7 @@ def _take_nearest(distances: Array, first: int, stop: int) -> int:
     for j in blocks(first, stop):
         found = where(load(distances, j) < limit, minimum(slots, found), found)
         slots += np.float32(STRIDE)
-    slot = np.int64(team_min(found)) if limit < np.inf else -1
+    slot = signed(team_min(found)) if limit < np.inf else -1
     if leader() and slot >= 0:
         distances[slot] = np.inf
     barrier()

@@ -3,21 +3,7 @@
 import numpy as np
 
 from .jit import Kernel, helper
-from .lanes import (
-    Array,
-    Lanes,
-    Work,
-    blocks,
-    each,
-    fma,
-    items,
-    load,
-    maximum,
-    minimum,
-    store,
-    team,
-    where,
-)
+from .lanes import Array, Lanes, Work, blocks, each, fma, items, load, maximum, minimum, store, team, where
 
 MEAN, SQUARES, LOW, HIGH = range(4)
 TILE = 256
@@ -116,7 +102,9 @@ GATHER_SLOTS = 64
 
 
 @Kernel
-def gather(work: Work, x: Array, rows: Array, columns: Array, centre: Array, scale: Array, limit: float, out: Array) -> None:
+def gather(
+    work: Work, x: Array, rows: Array, columns: Array, centre: Array, scale: Array, limit: float, out: Array
+) -> None:
     """out[fold, k, slot] = the scaled x[rows[fold, slot], columns[k]], or 0 where the row is -1."""
     n_slots = rows.shape[1]
     tiles = (n_slots + GATHER_SLOTS - 1) // GATHER_SLOTS

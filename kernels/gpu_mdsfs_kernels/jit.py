@@ -1,10 +1,12 @@
 """The one place for JIT options, and the decorators that mark kernel code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from .cache import kernel_folder
@@ -33,13 +35,17 @@ class Kernel:
 
     @cached_property
     def on_cpu(self) -> Any:
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.body)
-        if folder := kernel_folder():
-            # Numba reads its cache folder from a global, once, when caching is switched on.
-            with numba.core.compiler_lock.global_compiler_lock:
-                previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-                try:
-                    dispatcher.enable_caching()
-                finally:
-                    numba.config.CACHE_DIR = previous
-        return dispatcher
+        with caching("cpu") as cache:
+            return numba.njit(nogil=True, cache=cache, **_OPTIONS)(self.body)
+
+
+@contextmanager
+def caching(target: str) -> Iterator[bool]:
+    """Whether a function decorated in this block can be cached. Numba reads the folder from a global, once."""
+    with global_compiler_lock:
+        folder, previous = kernel_folder(), numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(folder / target) if folder else previous
+        try:
+            yield folder is not None
+        finally:
+            numba.config.CACHE_DIR = previous

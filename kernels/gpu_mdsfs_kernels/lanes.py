@@ -6,6 +6,7 @@ a thread and a lane is a SIMD slot. `warp.py` gives every name its CUDA meaning:
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
@@ -16,6 +17,10 @@ from .simd import WIDTH, Vector
 Array = Any
 Lanes = Any
 Work = tuple[int, int, int]
+
+# Casts for indices. An unsigned one spares the check for counting from the end.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 # The distance from a lane's position to its next one in `blocks`.
 STRIDE = WIDTH

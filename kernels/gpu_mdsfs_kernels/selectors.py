@@ -3,7 +3,23 @@
 import numpy as np
 
 from .jit import Kernel
-from .lanes import Array, Work, blocks, each, fma, items, leader, load, magnitude, popcount, spread, store, team_sum
+from .lanes import (
+    Array,
+    Work,
+    blocks,
+    each,
+    fma,
+    items,
+    leader,
+    load,
+    magnitude,
+    popcount,
+    signed,
+    spread,
+    store,
+    team_sum,
+    unsigned,
+)
 from .svm import gaussian_gap
 
 COLUMNS = 32
@@ -31,10 +47,10 @@ def joint_histograms(
                     for label in range(len(words) - 1):
                         count = 0
                         for word in range(words[label], words[label + 1]):
-                            count += popcount(own[np.uint64(word)] & others[np.uint64(word)])
-                        by_class += n_log_n[np.uint64(count)]
+                            count += popcount(own[unsigned(word)] & others[unsigned(word)])
+                        by_class += n_log_n[unsigned(count)]
                         total += count
-                    pooled += n_log_n[np.uint64(total)]
+                    pooled += n_log_n[unsigned(total)]
             out[row, column, 0], out[row, column, 1] = pooled, by_class
 
 
@@ -73,7 +89,14 @@ def gaps_without_columns(work: Work, points: Array, distances: Array, products: 
 
 @Kernel
 def breed(
-    work: Work, population: Array, parents: Array, dice: Array, relevance: Array, redundancy: Array, children: Array, fitness: Array
+    work: Work,
+    population: Array,
+    parents: Array,
+    dice: Array,
+    relevance: Array,
+    redundancy: Array,
+    children: Array,
+    fitness: Array,
 ) -> None:
     """Uniform crossover of `population[parents[child]]`, in which a repeated gene gives way to an unused one."""
     n_children, size = children.shape
@@ -81,13 +104,13 @@ def breed(
         for child in each(item * COLUMNS, min(item * COLUMNS + COLUMNS, n_children)):
             genes, relevant, redundant = children[child], 0.0, 0.0
             for k in range(size):
-                roll = np.int64(dice[child, k])
-                gene, tries = np.int64(population[parents[child, roll & 1], k]), 0
+                roll = signed(dice[child, k])
+                gene, tries = signed(population[parents[child, roll & 1], k]), 0
                 while True:
                     repeats, overlap, row = 0, 0.0, redundancy[gene]
                     for earlier in genes[:k]:
                         repeats += earlier == gene
-                        overlap += row[np.uint64(earlier)]
+                        overlap += row[unsigned(earlier)]
                     if repeats == 0:
                         break
                     gene, tries = ((roll >> 1) + tries) % len(relevance), tries + 1

@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from .jit import Kernel, helper
-from .lanes import Array, Lanes, Work, barrier, blocks, each, fma, items, load, spread, store, team
+from .lanes import Array, Lanes, Work, barrier, blocks, each, fma, items, load, signed, spread, store, team, unsigned
 
 SCALES = 32
 LAGS = 5
@@ -15,9 +13,9 @@ SEQUENCES = 32
 
 @helper
 def _centred(table: Array, codes: Array, position: int, j: int, mean: Lanes) -> Lanes:
-    if position >= len(codes) or codes[np.uint64(position)] == len(table):
+    if position >= len(codes) or codes[unsigned(position)] == len(table):
         return spread(0.0)
-    return load(table, (codes[np.uint64(position)], j)) - mean
+    return load(table, (codes[unsigned(position)], j)) - mean
 
 
 @helper
@@ -73,7 +71,7 @@ def count_words(work: Work, codes: Array, offsets: Array, size: int, length: int
             for start in range(offsets[sequence], offsets[sequence + 1] - length + 1):
                 word, known = 0, True
                 for position in range(start, start + length):
-                    word, known = word * size + np.int64(codes[position]), known and codes[position] < size
+                    word, known = word * size + signed(codes[position]), known and codes[position] < size
                 if known:
                     out[sequence, word] += 1
 
@@ -87,12 +85,14 @@ def sum_pairs(work: Work, codes: Array, offsets: Array, tables: Array, out: Arra
         for k in each(0, len(tables) * lags):
             table, lag, total = tables[k // lags], k % lags + 1, 0.0
             for i in range(len(own) - lag):
-                total += table[own[np.uint64(i)], own[np.uint64(i + lag)]]
+                total += table[own[unsigned(i)], own[unsigned(i + lag)]]
             out[sequence, k // lags, lag - 1] = total
 
 
 @Kernel
-def locate_letters(work: Work, codes: Array, offsets: Array, counts: Array, landmarks: Array, regularity: Array) -> None:
+def locate_letters(
+    work: Work, codes: Array, offsets: Array, counts: Array, landmarks: Array, regularity: Array
+) -> None:
     """Where each letter occurs. An item is a sequence.
 
     landmarks[sequence, letter] = position / length of its first, quartile and last occurrences.
@@ -102,10 +102,10 @@ def locate_letters(work: Work, codes: Array, offsets: Array, counts: Array, land
         own = codes[offsets[sequence] : offsets[sequence + 1]]
         length = len(own)
         for letter in each(0, counts.shape[1]):
-            count = np.int64(counts[sequence, letter])
+            count = signed(counts[sequence, letter])
             seen = first = last = squares = 0
             for i in range(length):
-                if own[np.uint64(i)] == letter:
+                if own[unsigned(i)] == letter:
                     seen += 1
                     if seen == 1:
                         first = i
@@ -128,7 +128,7 @@ def count_shared(work: Work, words: Array, offsets: Array, pairs: Array, out: Ar
             a, b = pairs[index, 0], pairs[index, 1]
             i, j, shared = offsets[a], offsets[b], 0
             while i < offsets[a + 1] and j < offsets[b + 1]:
-                left, right = words[np.uint64(i)], words[np.uint64(j)]
+                left, right = words[unsigned(i)], words[unsigned(j)]
                 shared += left == right
                 i += left <= right
                 j += right <= left
@@ -145,4 +145,4 @@ def sum_profiles(work: Work, scores: Array, offsets: Array, out: Array) -> None:
             for a in range(size + 1 if i > offsets[sequence] else 1):
                 factor, sums = scores[i - 1, a - 1] if a else 1.0, out[sequence, a]
                 for b in each(0, size):
-                    sums[np.uint64(b)] += factor * row[np.uint64(b)]
+                    sums[unsigned(b)] += factor * row[unsigned(b)]

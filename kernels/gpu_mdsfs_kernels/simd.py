@@ -27,11 +27,7 @@ class _VectorModel(models.PrimitiveModel):
 
 def define(function: Any, arity: int, result: Callable[..., Any], generate: Callable[..., Any]) -> None:
     """Teach Numba `function`: `result` maps argument types to a type, and `generate` emits the code."""
-    typers = {
-        1: lambda a: result(a),
-        2: lambda a, b: result(a, b),
-        3: lambda a, b, c: result(a, b, c),
-    }
+    typers = {1: lambda a: result(a), 2: lambda a, b: result(a, b), 3: lambda a, b, c: result(a, b, c)}
     type_callable(function)(lambda context: typers[arity])
     if function.__module__ != "_operator":
         lower_builtin(function, *[types.Any] * arity)(generate)

@@ -29,12 +29,14 @@ from .lanes import (
     minimum,
     positions,
     quads,
+    signed,
     spread,
     store,
     team,
     team_max,
     team_min,
     team_sum,
+    unsigned,
     where,
 )
 
@@ -154,12 +156,12 @@ def _feature_distance(pair: _Pair, parent: Lanes, change: Lanes) -> Lanes:
 @helper
 def _four_distances(pair: _Pair, slot: int, at: tuple[int, int, int, int]) -> Lanes:
     """Squared distances in the candidate's feature space, from one slot to four vectors of slots."""
-    row = pair.distances[np.uint64(slot)]
+    row = pair.distances[unsigned(slot)]
     p0, p1, p2, p3 = load(row, at[0]), load(row, at[1]), load(row, at[2]), load(row, at[3])
     a = b = c = d = spread(ZERO)
     for k in range(len(pair.points)):
-        column = pair.points[np.uint64(k)]
-        own = column[np.uint64(slot)]
+        column = pair.points[unsigned(k)]
+        own = column[unsigned(slot)]
         g0, g1 = load(column, at[0]) - own, load(column, at[1]) - own
         g2, g3 = load(column, at[2]) - own, load(column, at[3]) - own
         a, b, c, d = fma(g0, g0, a), fma(g1, g1, b), fma(g2, g2, c), fma(g3, g3, d)
@@ -182,7 +184,7 @@ def _store_four(out: Array, first: int, at: tuple[int, int, int, int], values: L
 @helper
 def _cached_row(pair: _Pair, row: int, spare: int, used: int, lookup: Array, cache: Array) -> tuple[int, int]:
     """The cache line with a row's distances, never evicting line `spare`; and the count of lines filled."""
-    line = np.int64(lookup[LINE, row])
+    line = signed(lookup[LINE, row])
     if line >= 0:
         return line, used
     n_lines, line = min(pair.rows.length, len(cache) // pair.rows.length), used
@@ -206,7 +208,7 @@ def _linear_weights(pair: _Pair, beta: Array, weights: Array) -> None:
     """Σ β x over the candidate's columns, with the move's sign."""
     rows = pair.rows
     for k in range(len(pair.points)):
-        column, total, other = pair.points[np.uint64(k)], spread(ZERO), spread(ZERO)
+        column, total, other = pair.points[unsigned(k)], spread(ZERO), spread(ZERO)
         for j in blocks(0, rows.split):
             total = fma(load(column, rows.first_a + j), load(beta, j), total)
         for j in blocks(rows.split, rows.length):
@@ -221,8 +223,8 @@ def _list_support(pair: _Pair, beta: Array, support: Array) -> int:
     count = 0
     for row in range(pair.rows.length):
         if leader():
-            support[np.uint64(count)] = row
-        count += beta[np.uint64(row)] != 0
+            support[unsigned(count)] = row
+        count += beta[unsigned(row)] != 0
     return count
 
 
@@ -242,18 +244,18 @@ def _respond(pair: _Pair, beta: Array, weights: Array, support: Array, targets: 
         places, at = _quad(targets, j)
         a = b = c = d = spread(ZERO)
         for turn in range(n_support):
-            row = np.uint64(support[np.uint64(n_support - 1 - (turn >> 1) if turn & 1 else turn >> 1)])
-            slot, factor = _slot(pair.rows, np.int64(row)), beta[row] * -HALF
+            row = unsigned(support[unsigned(n_support - 1 - (turn >> 1) if turn & 1 else turn >> 1)])
+            slot, factor = _slot(pair.rows, signed(row)), beta[row] * -HALF
             if pair.gamma == 0:
-                parent = pair.distances[np.uint64(slot)]
-                base = parent[np.uint64(pair.rows.first_a)]
+                parent = pair.distances[unsigned(slot)]
+                base = parent[unsigned(pair.rows.first_a)]
                 g0, g1 = load(parent, at[0]) - base, load(parent, at[1]) - base
                 g2, g3 = load(parent, at[2]) - base, load(parent, at[3]) - base
             else:
                 g0, g1, g2, g3 = _four_distances(pair, slot, at)
             a, b, c, d = fma(g0, factor, a), fma(g1, factor, b), fma(g2, factor, c), fma(g3, factor, d)
         for k in range(len(pair.points) if pair.gamma == 0 else 0):
-            column, weight = pair.points[np.uint64(k)], weights[np.uint64(k)]
+            column, weight = pair.points[unsigned(k)], weights[unsigned(k)]
             a, b = fma(load(column, at[0]), weight, a), fma(load(column, at[1]), weight, b)
             c, d = fma(load(column, at[2]), weight, c), fma(load(column, at[3]), weight, d)
         _store_four(out, 0, places, (a, b, c, d))
@@ -277,7 +279,7 @@ def _set_beta(pair: _Pair, vectors: Array, row: int, value: np.float32) -> None:
 def _first_at(values: Lanes, rows: Lanes) -> tuple[np.float32, int]:
     """The team's largest value, and the first row that has it."""
     top = team_max(values)
-    return top, np.int64(team_min(where(values < top, INFINITY, rows)))
+    return top, signed(team_min(where(values < top, INFINITY, rows)))
 
 
 @helper
@@ -304,7 +306,7 @@ def _optimise(pair: _Pair, own: Scratch, used: int, tolerance: np.float32, most_
         for j in blocks(0, n_rows):
             gap = level - (load(vectors, (GRADIENT, j)) + load(vectors, (FALL, j)))
             gain = gap * magnitude(gap) / maximum(load(up, j), _LEAST_CURVATURE)
-            best, best_row, widest = maximum(gain, best), where(gain > best, rows, best_row), maximum(gap, widest)
+            best, best_row, widest = (maximum(gain, best), where(gain > best, rows, best_row), maximum(gap, widest))
             rows += np.float32(STRIDE)
         violation = team_max(widest) + _NOISE
         if not violation >= tolerance or steps == most_steps:
@@ -364,14 +366,14 @@ def _optimise_unsettled(pair: _Pair, own: Scratch, progress: _Progress, most_ste
             small.vectors[vector, k] = vectors[vector, members[k]] if k < count else _SETTLED[vector]
         small.lookup[LINE, k] = k
     for i in range(count):
-        line, used = _cached_row(pair, np.int64(members[i]), -1, used, own.lookup, own.cache)
+        line, used = _cached_row(pair, signed(members[i]), -1, used, own.lookup, own.cache)
         source, target = own.cache[line * n_rows :], own.compact[i * length :]
         for k in each(0, length):
-            target[np.uint64(k)] = source[np.uint64(members[np.uint64(min(k, count - 1))])]
+            target[unsigned(k)] = source[unsigned(members[unsigned(min(k, count - 1))])]
     barrier()
     steps = _optimise(part, small, length, max(progress.violation * _REDUCTION, TOLERANCE), most_steps).steps
     for i in range(count):
-        row, beta = np.int64(members[i]), small.vectors[BETA, i]
+        row, beta = signed(members[i]), small.vectors[BETA, i]
         factor = (beta - vectors[BETA, row]) * HALF
         if factor != 0:
             line, used = _cached_row(pair, row, -1, used, own.lookup, own.cache)
@@ -413,11 +415,16 @@ def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scr
     """An item is a fold, a class pair and a candidate, which varies fastest to reuse the parent's rows."""
     n_candidates, _, n_pairs, n_held_out = results.wins.shape
     t = team(work)
-    vectors, decisions, weights, lookup = scratch.vectors[t], scratch.decisions[t], scratch.weights[t], scratch.lookup[t]
+    vectors, decisions, weights, lookup = (
+        scratch.vectors[t],
+        scratch.decisions[t],
+        scratch.weights[t],
+        scratch.lookup[t],
+    )
     own = Scratch(vectors, decisions, weights, lookup, scratch.cache[t], scratch.compact[t])
     beta, gradient = vectors[BETA], vectors[GRADIENT]
     for item in items(work):
-        candidate, index, fold = item % n_candidates, item // n_candidates % n_pairs, item // (n_candidates * n_pairs)
+        candidate, index, fold = (item % n_candidates, item // n_candidates % n_pairs, item // (n_candidates * n_pairs))
         a, b = parent.pairs[index, 0], parent.pairs[index, 1]
         first, size_a, size_b = parent.first[fold], parent.size[fold, a], parent.size[fold, b]
         if size_a == 0 or size_b == 0:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .folds import better
 from .jit import Kernel, helper
-from .lanes import WIDTH, Array, Lanes, Work, barrier, blocks, each, fma, items, load, spread, store, team
+from .lanes import WIDTH, Array, Lanes, Work, barrier, blocks, each, fma, items, load, spread, store, team, unsigned
 
 POINT_ROWS = 32
 
@@ -20,7 +20,7 @@ def centre_rows(work: Work, x: Array, rows: Array, columns: Array, centre: Array
     for i in items(work):
         values, present = x[rows[i]], rows[i] >= 0
         for k in each(0, len(columns)):
-            out[i, k] = values[np.uint64(columns[k])] - centre[k] if present else 0.0
+            out[i, k] = values[unsigned(columns[k])] - centre[k] if present else 0.0
 
 
 @helper
@@ -29,11 +29,11 @@ def _four_products(left: Array, i: int, last: int, right: Array, first: int, j: 
     i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
     a = b = c = d = spread(0.0)
     for k in range(depth):
-        value, factors = load(right, (first + k, j)), left[np.uint64(k)]
-        a = fma(value, factors[np.uint64(i)], a)
-        b = fma(value, factors[np.uint64(i1)], b)
-        c = fma(value, factors[np.uint64(i2)], c)
-        d = fma(value, factors[np.uint64(i3)], d)
+        value, factors = load(right, (first + k, j)), left[unsigned(k)]
+        a = fma(value, factors[unsigned(i)], a)
+        b = fma(value, factors[unsigned(i1)], b)
+        c = fma(value, factors[unsigned(i2)], c)
+        d = fma(value, factors[unsigned(i3)], d)
     return a, b, c, d
 
 

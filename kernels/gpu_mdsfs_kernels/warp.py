@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import lanes
-from .jit import HELPERS, Kernel
+from .jit import HELPERS, Kernel, caching
 from .lanes import Array, Lanes, Work
 
 # numba-cuda 0.30 looks this name up whenever it compiles, and NumPy 2.5 removed it.
@@ -131,7 +131,8 @@ def _device_function(function: Any) -> Any:
 def on_cuda(kernel: Kernel) -> Any:
     # The grid is sized to the work, so a small launch is meant.
     cuda.config.CUDA_LOW_OCCUPANCY_WARNINGS = False
-    return cuda.jit(retarget(kernel.body))
+    with caching("cuda") as can_cache:
+        return cuda.jit(cache=can_cache)(retarget(kernel.body))
 
 
 def as_argument(value: Any) -> Any:
