@@ -40,7 +40,7 @@ def _split(lines: Iterator[Line], separator: str) -> Iterator[Row]:
     if separator == " ":
         yield from (Row(number, [word.strip('"') for word in text.split()]) for number, text in lines)
         return
-    padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|$)')
+    padding = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
     numbers: list[int] = []
 
     def texts() -> Iterator[str]:
@@ -76,7 +76,7 @@ def _find_separator(source: Source) -> str:
     head = [line for line in head if not line[1].startswith("#")] or head
     shares = {separator: _regularity(head, separator) for separator in _SEPARATORS}
     # A title row may hold another separator, so a trusted one need only come close.
-    return next((each for each in _SEPARATORS if shares[each] > 0.6 * max(shares.values())), " ")
+    return next((each for each in _SEPARATORS if shares[each] > 0.75 * max(shares.values())), " ")
 
 
 def _text_rows(source: Source, separator: str) -> Iterator[Row]:

@@ -47,11 +47,9 @@ def _table(number: int, rows: list[dict[str, Any]]) -> str:
             "our scales": [row["scales"] for row in rows],
         }
     cells = {name: column for name, column in cells.items() if any(column) and name not in constant}
-    title = ", ".join(str(value) for name, value in constant.items() if name != "pool").replace("fixed", "HPZXV")
-    return (
-        f"### Table {number}: "
-        f"{title.replace('best', 'maximum accuracy')}\n\n{markdown_table(list(cells), zip(*cells.values(), strict=True))}"
-    )
+    title = ", ".join(str(value) for name, value in constant.items() if name != "pool")
+    title = title.replace("fixed", "HPZXV").replace("best", "maximum accuracy")
+    return f"### Table {number}: {title}\n\n{markdown_table(list(cells), zip(*cells.values(), strict=True))}"
 
 
 def as_markdown(result: dict[str, Any]) -> str:
@@ -59,10 +57,8 @@ def as_markdown(result: dict[str, Any]) -> str:
         "Accuracy in percent. For a search, `paper` and `ours` are the search's own scores, which are optimistic.\n"
     ]
     if "tg" in result["settings"]["datasets"]:
-        parts.append(
-            "TG is read from "
-            f"{'the consensus of its profiles' if result['settings']['pssm'] else 'plain sequences, with no profiles'}.\n"
-        )
+        origin = "the consensus of its profiles" if result["settings"]["pssm"] else "plain sequences, with no profiles"
+        parts.append(f"TG is read from {origin}.\n")
     parts += [_table(number, list(rows)) for number, rows in groupby(result["rows"], lambda row: row["table"])]
     tests = [
         [name, *(_number(value, ".3f") for value in values.values())] for name, values in result["t_tests"].items()

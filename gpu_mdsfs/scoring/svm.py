@@ -225,7 +225,7 @@ class LinearSvm(StorableWorkspace):
     def class_scores(cls, parameters: Parameters, matrix: Matrix) -> Array:
         device, n_classes = matrix.device, isqrt(2 * len(parameters["bias"])) + 1
         x = (matrix.unpadded - parameters["centre"]) * parameters["scale"]
-        wins = cls._decisions(parameters, matrix, x) + parameters["bias"][:, None] >= 0
+        wins = cls._decisions(parameters, matrix, x) + parameters["bias"][:, None] >= -float(kernels.EVEN)
         beats = device.xp.zeros((n_classes, n_classes, len(x)), dtype=bool)
         a, b = device.put(class_pairs(n_classes).T)
         beats[a, b], beats[b, a] = wins, ~wins

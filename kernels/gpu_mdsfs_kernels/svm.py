@@ -43,6 +43,9 @@ from .lanes import (
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 INFINITY = np.float32(np.inf)
 TOLERANCE = np.float32(1e-3)
+# A decision this close to zero is a tie, which the first class wins.
+EVEN = np.float32(1e-5)
+_BESIDE_BOUND = np.float32(1e-4)
 _LEAST_CURVATURE = np.float32(1e-12)
 # A smaller gap is rounding error, and chasing it between two nearly identical rows would never end.
 _NOISE = np.float32(1e-4)
@@ -292,6 +295,7 @@ def _optimise(pair: _Pair, own: Scratch, used: int, tolerance: np.float32, most_
         best, best_row = maximum(value, best), where(value > best, rows, best_row)
         rows += np.float32(STRIDE)
     while True:
+        barrier()
         top, rising = _first_at(best, best_row)
         if abs(top) > _DRIFT:
             for j in blocks(0, n_rows):
@@ -399,14 +403,21 @@ def _solve(pair: _Pair, own: Scratch, most_steps: int) -> _Progress:
 
 
 @helper
-def _bias(pair: _Pair, vectors: Array, middle: np.float32) -> np.float32:
-    """The mean gradient of the free multipliers, if there are any."""
+def _bias(pair: _Pair, vectors: Array) -> np.float32:
+    """The mean gradient of the free multipliers or, as in libsvm, the middle of the range that the others allow.
+
+    A multiplier that rounding left beside a bound is not free: it would pull the bias to one end of that range.
+    """
     total = count = spread(ZERO)
+    top, bottom, margin = spread(-INFINITY), spread(INFINITY), pair.cost * _BESIDE_BOUND
     for j in blocks(0, pair.rows.length):
-        free = load(vectors, (FALL, j)) - load(vectors, (RISE, j)) < ONE
-        total += where(free, load(vectors, (GRADIENT, j)), ZERO)
-        count = where(free, count + ONE, count)
-    n_free, summed = team_sum(count), team_sum(total)
+        lowest, highest = _limits(pair, j)
+        beta, gradient = load(vectors, (BETA, j)), load(vectors, (GRADIENT, j))
+        rising = where(beta < highest - margin, gradient + load(vectors, (RISE, j)), -INFINITY)
+        falling = where(beta > lowest + margin, gradient + load(vectors, (FALL, j)), INFINITY)
+        top, bottom, free = maximum(top, rising), minimum(bottom, falling), falling - rising < ONE
+        total, count = where(free, total + gradient, total), where(free, count + ONE, count)
+    n_free, summed, middle = team_sum(count), team_sum(total), (team_max(top) + team_min(bottom)) * HALF
     return summed / n_free if n_free > 0 else middle
 
 
@@ -454,7 +465,7 @@ def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scr
 
         progress = _solve(pair, own, candidates.most_steps)
         barrier()
-        anchor = _bias(pair, vectors, progress.top - progress.violation * HALF) - gradient[0] + ONE
+        anchor = _bias(pair, vectors) - gradient[0] + ONE
         if leader():
             results.anchors[candidate, fold, index] = anchor
             if progress.violation >= TOLERANCE:
@@ -466,7 +477,7 @@ def solve_pairs(work: Work, parent: Parent, candidates: Candidates, scratch: Scr
         targets = _Slots(first[len(first) - 2], first[a], n_held, n_held + WIDTH)
         _respond(pair, beta, weights, lookup[MEMBER], targets, decisions)
         for j in blocks(0, n_held):
-            vote = where(load(decisions, j) + (anchor - decisions[n_held]) < ZERO, spread(ZERO), ONE)
+            vote = where(load(decisions, j) + (anchor - decisions[n_held]) < -EVEN, spread(ZERO), ONE)
             store(results.wins, (candidate, fold, index, j), vote)
 
 

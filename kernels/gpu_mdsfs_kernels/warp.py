@@ -124,7 +124,7 @@ def _is_kernel_code(value: Any) -> bool:
 
 @cache
 def _device_function(function: Any) -> Any:
-    return cuda.jit(device=True, forceinline=True)(retarget(function))
+    return cuda.jit(device=True)(retarget(function))
 
 
 @cache
