@@ -95,6 +95,7 @@ def unfinished(select, fasta, monkeypatch):
         return counts(self, *args)
 
     monkeypatch.setattr(Scorer, "counts", counting)
+    monkeypatch.setattr("gpu_mdsfs.studies.select.load_kernels", lambda *args: None)
     with pytest.raises(RuntimeError, match="stopped"):
         select(fasta, *SMALL, "--outer-folds", 0)
     return calls

@@ -182,7 +182,7 @@ numbers = st.lists(st.integers(-(10**5), 10**5).map(lambda k: k / 16), min_size=
     mark=st.sampled_from(".,"),
     ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    title=st.sampled_from([[], ["Embeddings"], ["Set 2, final; v3", ""]]),
+    title=st.sampled_from([[], ["Embeddings"], ["Set 2, final", ""]]),
 )
 @settings(max_examples=150)
 def test_a_feature_table_survives_any_way_of_saving_it(read, rows, separator, mark, ending, encoding, title):

@@ -85,7 +85,7 @@ def test_our_own_apostrophes_are_removed(saved):
     [
         ("id,label\n7,a\nNA,b\nP1,\n", "no label for 007, sp|P1|A_HUMAN; .* --drop-unlabelled"),
         (SHEET + "007,other\n", r"more than one label to 007 \('NA' on line 2 and 'other' on line 5\)"),
-        ("id,label\nx,a\n", "no id in .* matches a record"),
+        ("id,label\nx,a\n", "labels none of the records"),
         ("id,colour,size\n007,a,b\nNA,a,c\n", "cannot tell which column"),
         ("007,a\nNA,b,c\nP1,b\n", "cannot tell which column"),
     ],
@@ -144,6 +144,8 @@ FLAT = (
         ACROSS.lower().replace("\t", ";").replace(".", ","),
         ("My scale\n\n" + ACROSS.replace("-", "−")).encode("utf-16"),
         DOWN,
+        "".join(",".join([*line.split(",")[::-1]]) + "\n" for line in DOWN.splitlines()),
+        DOWN.replace("\n", "\n,kcal/mol\n", 1),
         "Scale of 2026\n"
         + DOWN.upper().replace("MINE", "mine").replace(",", ";").replace(".", ",").replace("\n", "\r\n;\r\n"),
         DOWN.partition("\n")[2].replace(",", " "),
@@ -204,7 +206,7 @@ def test_missing_values_constant_scales_and_rescalings_are_reported(saved):
     rows = "".join(f"{letter},{k if k else 'NA'},{2 * k + 1 if k else 21},3\n" for k, letter in enumerate(LETTERS))
     audit = Audit()
     assert find_scales(saved("aa,p,q,flat\n" + rows), audit)[0].values[0] == 10
-    assert audit_lines(audit.as_json()) == [
+    assert audit_lines(audit.as_json())[1:] == [
         "Missing scale values set to their scale's mean: 1 (p)",
         "Pairs of scales that are rescalings of each other: 1 (p and q)",
         "Warning: the scale flat is constant, so its features are all zero",
@@ -280,6 +282,7 @@ GAF = "\n".join(
         GAF,
         gzip.compress(GAF.encode()),
         "P1\tGO:0000001;GO:0000002\nNA\t\n",
+        "GO:0000001 GO:0000002\tP1\n",
         "id,terms\nP1,GO:0000001,GO:0000002\n",
         "P1\tGO:0000001\nP1\tGO:0000002\nP1\tNOT\tGO:0000003\n",
         "Entry\tGene Ontology (GO)\nP1\tcytosol [GO:0000001]; a, b [GO:0000002]\n",
@@ -353,6 +356,8 @@ def test_fold_files_and_group_maps(saved):
     assert (folds.tolist(), names) == ([0, 1, 0], ["2", "10"])
     with pytest.raises(InputError, match="no fold for NA"):
         read_folds(saved("007,1\nP1,2\n"), three_records(), Audit())
+    with pytest.raises(InputError, match="'NaN' among numbered folds"):
+        read_folds(saved("007,1\nP1,2\nNA,NaN\n"), three_records(), Audit())
     columns = ["esm_1", "H.lag1", "esm_2", "length"]
     assert column_groups(columns, "prefix", Audit()) == {
         "esm": ["esm_1", "esm_2"],

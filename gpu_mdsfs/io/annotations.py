@@ -38,7 +38,7 @@ def _read_gaf(source: Source, audit: Audit) -> Annotations:
 
 
 def _read_term_table(source: Source, audit: Audit) -> Annotations:
-    """Each cell before a row's first term may be the id. Terms may be parted by the table's own separator."""
+    """Each cell without a term may be the id. Terms may be parted by the table's own separator."""
     found = defaultdict[str, set[str]](set)
     if not source.workbook:
         source.lines = (
@@ -48,12 +48,12 @@ def _read_term_table(source: Source, audit: Audit) -> Annotations:
         text = " ".join(cells)
         if len(_TERM.findall(text)) != len(re.findall(r"GO[:_]\d", text, re.IGNORECASE)):
             raise source.error(line, "a GO term has seven digits, as in GO:0005829")
-        first = next((k for k, cell in enumerate(cells) if _TERM.search(cell)), 0)
         if "NOT" in cells:
             audit.count("NOT annotations skipped", source.place(line))
             continue
-        for name in cells[:first]:
-            found[name] |= _terms(text)
+        terms = _terms(text)
+        for name in (cell for cell in cells if terms and not _TERM.search(cell)):
+            found[name] |= terms
     return found
 
 

@@ -13,7 +13,7 @@ from gpu_mdsfs.io.fasta import SCOP_LEVELS, is_fasta, read_fasta
 from gpu_mdsfs.io.letters import BadLetter, clean_sequence, looks_like_nucleotides
 from gpu_mdsfs.io.numbers import NumberReader, is_number
 from gpu_mdsfs.io.tables import ID_NAMES, LABEL_NAMES, Row, Table, has_any, simplified
-from gpu_mdsfs.io.text import Source, open_source
+from gpu_mdsfs.io.text import CONTROL, Source, open_source
 from gpu_mdsfs.records import Record
 
 MOST_RECORDS = 5_000_000
@@ -30,7 +30,6 @@ _SEQUENCE_NAMES = (
     "aaseq",
     "peptide",
 )
-_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -186,7 +185,7 @@ def stream_records(
         for record in chain(head, records):
             if len(record.sequence) >= 100 and looks_like_nucleotides(record.sequence[:200]):
                 audit.count("Records that look like DNA, read as protein", record.id)
-            if _CONTROL.search(record.id + (record.label or "")):
+            if CONTROL.search(record.id + (record.label or "")):
                 raise InputError(f"{record.place}: the id or the label holds a line break or a control character")
             if record.id in places:
                 raise InputError(f"{record.place}: the id {record.id!r} is also at {places[record.id]}; rename one")

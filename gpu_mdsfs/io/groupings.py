@@ -8,6 +8,7 @@ import numpy as np
 from gpu_mdsfs.errors import InputError, listing
 from gpu_mdsfs.io.audit import Audit
 from gpu_mdsfs.io.labels import index_by_name
+from gpu_mdsfs.io.numbers import is_number
 from gpu_mdsfs.io.tables import ID_NAMES, read_pairs
 from gpu_mdsfs.io.text import Source, open_source
 from gpu_mdsfs.matrix import Layout
@@ -78,8 +79,11 @@ def read_folds(path: str, records: Sequence[Record], audit: Audit) -> tuple[np.n
     if missing := [record.id for record, fold in zip(records, given, strict=True) if not fold]:
         raise InputError(f"{path} gives no fold for {listing(missing)}")
     names = sorted(set(given), key=lambda name: (len(name), name))
+    if any(map(is_number, names)) and (odd := [name for name in names if not is_number(name)]):
+        raise InputError(f"{path} has {listing(map(repr, odd))} among numbered folds; give every record a fold")
     if len(names) < 2:
         raise InputError(f"{path} puts every record in one fold")
+    audit.note(f"{len(names)} folds from {path}")
     numbers = {name: number for number, name in enumerate(names)}
     return np.array([numbers[fold] for fold in given]), names
 

@@ -7,7 +7,7 @@ from gpu_mdsfs.errors import InputError, listing
 from gpu_mdsfs.io.audit import Audit
 from gpu_mdsfs.io.data import ReadOptions, label_column
 from gpu_mdsfs.io.tables import ID_NAMES, LABEL_NAMES, Table, has_any
-from gpu_mdsfs.io.text import open_source
+from gpu_mdsfs.io.text import CONTROL, open_source
 from gpu_mdsfs.records import Record
 
 MOST_CLASSES = 2000
@@ -67,8 +67,8 @@ def join_labels(records: Sequence[Record], options: ReadOptions, audit: Audit) -
             name, label = row.cell(ids).removeprefix(">"), row.cell(labels)
             if name not in known:
                 audit.count("Label rows that match no record", name or source.place(row.line))
-            elif not label.isprintable() or (not table.header and row.filled > width):
-                raise source.error(row.line, "this label holds a separator or a line break; check the row's quotes")
+            elif CONTROL.search(label) or (not table.header and row.filled > width):
+                raise source.error(row.line, "this label holds a separator or a control character; check its quotes")
             elif label:
                 found[known[name]].setdefault(label, row.line)
     twice = [
@@ -79,7 +79,7 @@ def join_labels(records: Sequence[Record], options: ReadOptions, audit: Audit) -
     if twice:
         raise InputError(f"{source.name} gives more than one label to {listing(twice)}")
     if not found:
-        raise InputError(f"no id in {source.name} matches a record; the records have ids such as {records[0].id!r}")
+        raise InputError(f"{source.name} labels none of the records; the records have ids such as {records[0].id!r}")
     for k, record in enumerate(records):
         record.label = next(iter(found.get(k, ())), None)
     audit.note(

@@ -12,7 +12,7 @@ from gpu_mdsfs.errors import InputError, listing, require_known
 from gpu_mdsfs.io.audit import Audit
 from gpu_mdsfs.io.numbers import NumberReader, is_number
 from gpu_mdsfs.io.tables import Table
-from gpu_mdsfs.io.text import Source, open_source
+from gpu_mdsfs.io.text import CONTROL, Source, open_source
 from gpu_mdsfs.residues import LETTERS, THREE_LETTER
 from gpu_mdsfs.scales import Scale, twins
 
@@ -118,15 +118,16 @@ def _read_scale_table(source: Source, audit: Audit) -> Iterator[Scale]:
             yield _scale(numbers, row.line, [row.cell(k) for k in columns], name, source=source.name)
     elif down:
         first = next(k for k, row in enumerate(table.head) if _residue(row.cell(down[0])) is not None)
-        above = table.head[first - 1].cells if first else None
+        above = max(reversed(table.head[:first]), key=lambda row: row.filled).cells if first else None
         table.find_header(lambda cells: cells is above)
         rows = list(table)
         order = _by_residue(source, [row.cell(down[0]) for row in rows])
         for row in (row for k, row in enumerate(rows) if k not in order):
             audit.count("Scale rows that name no standard residue, skipped", source.place(row.line))
-        for k in range(down[0] + 1, max(len(table.header), width)):
+        for k in range(max(len(table.header), width)):
             cells = [rows[index].cell(k) for index in order]
-            if any(map(is_number, cells)):
+            row_numbers = k < down[0] and {*cells} in ({*map(str, range(20))}, {*map(str, range(1, 21))})
+            if any(map(is_number, cells)) and not row_numbers:
                 name = "".join(table.header[k : k + 1]) or fallback + (str(k) if width > 2 else "")
                 yield _scale(numbers, rows[0].line, cells, name, source=source.name)
     else:
@@ -138,8 +139,9 @@ def read_scale_file(path: str | Path, audit: Audit) -> list[Scale]:
     with open_source(path) as source:
         is_flat = any(re.match(r"I\s+[A-Z]/[A-Z]", text) for _, text in source.peek())
         scales = list(_read_flat_file(source) if is_flat else _read_scale_table(source, audit))
-    if not scales or not all(scale.name and scale.name.isprintable() for scale in scales):
+    if not scales or not all(scale.name and not CONTROL.search(scale.name) for scale in scales):
         raise InputError(f"{path} must hold at least one scale, and a name for each")
+    audit.note(f"Scales in {path}: {listing(scale.name for scale in scales)}")
     return scales
 
 

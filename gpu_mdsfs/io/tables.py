@@ -75,8 +75,7 @@ def _find_separator(source: Source) -> str:
         return declared[1]
     head = [line for line in head if not line[1].startswith("#")] or head
     shares = {separator: _regularity(head, separator) for separator in _SEPARATORS}
-    # A title row may hold another separator, so a trusted one need only come close.
-    return next((each for each in _SEPARATORS if shares[each] > 0.75 * max(shares.values())), " ")
+    return max(shares, key=shares.__getitem__) if any(shares.values()) else " "
 
 
 def _text_rows(source: Source, separator: str) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from xopen import xopen
 from gpu_mdsfs.errors import InputError
 
 MOST_LINE_LENGTH = 10_000_000
+# Never part of a name: these would break a table, or drive a terminal.
+CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _HEAD_BYTES = 1 << 20
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_ASCII = bytes(range(128, 256))

@@ -28,7 +28,7 @@ def test_every_kernel_matches_the_cpu_in_the_simulator():
 
 
 def test_warps_of_full_size_match_too():
-    assert run_module("simulate", 32, "features-none", "lda", "relieff", "svm-rfe-rbf", NUMBA_ENABLE_CUDASIM="1")
+    assert run_module("simulate", 32, "features-none", "lda", "tuning-grid", NUMBA_ENABLE_CUDASIM="1")
 
 
 def test_every_kernel_compiles_for_sm_90(tmp_path):
