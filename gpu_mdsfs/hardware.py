@@ -3,9 +3,10 @@
 import math
 import os
 import re
+import sys
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -118,11 +119,12 @@ class Compute:
         )
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Finding the libraries is slow, so it is done again only after an import, which may have loaded one."""
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
+def one_blas_thread(api: str | None = None) -> AbstractContextManager[Any]:
     """The CPU device spreads matrix products over its own threads, so BLAS must not start more."""
-    return _thread_pools().limit(limits=1)
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api=api)

@@ -28,6 +28,11 @@ def search_seconds(widths: np.ndarray, split: Split, classifier: Classifier, pla
     return each * plan.n_subsets(len(widths)) * len(split.fold_sizes)
 
 
+def search_bytes(widths: np.ndarray, split: Split, classifier: Classifier, plan: SearchPlan) -> int:
+    """With all folds in memory at once."""
+    return workspace_type(classifier).bytes_per_fold(search_extent(widths, split, plan)) * len(split.fold_sizes)
+
+
 def run_search(
     matrix: Matrix,
     split: Split,

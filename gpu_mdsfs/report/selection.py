@@ -24,8 +24,8 @@ _TABLES = ("ranking.tsv", "folds.tsv", "predictions.tsv", "test_predictions.tsv"
 OUTPUTS = ("result.json", FILE_NAME, "report.html", *_TABLES, *figure_files(_FIGURES))
 
 
-def _interval(metric: str, ends: list[float]) -> str:
-    return " to ".join(score_text(metric, end) for end in ends)
+def _interval(ends: list[float]) -> str:
+    return "95% interval {:.1%} to {:.1%}".format(*ends)
 
 
 def score_rows(result: dict[str, Any]) -> list[list[str]]:
@@ -39,20 +39,15 @@ def score_rows(result: dict[str, Any]) -> list[list[str]]:
     rows = []
     if nested:
         rows.append(
-            [
-                "Nested accuracy",
-                f"{nested['accuracy']:.1%}",
-                f"95% interval {_interval('accuracy', nested['interval'])}; the figure to report",
-            ]
+            ["Nested accuracy", f"{nested['accuracy']:.1%}", f"{_interval(nested['interval'])}; the figure to report"]
         )
         rows.append(["Nested balanced accuracy", f"{nested['balanced_accuracy']:.1%}", ""])
         rows.append(["Nested MCC", f"{nested['mcc']:.3f}", ""])
         for name, each in nested["comparisons"].items():
-            lead = (
-                f"nested {METRIC_NAMES[metric]} less this: "
-                f"{score_text(metric, each['lead'])} ({_interval(metric, each['interval'])})"
-            )
-            rows.append([f"Baseline: {BASELINE_NAMES[name]}", score_text(metric, each["score"]), lead])
+            factor, form = (1, "+.3f") if metric == "mcc" else (100, "+.1f")
+            lead, low, high = (format(factor * value, form) for value in (each["lead"], *each["interval"]))
+            remark = f"selection changes {METRIC_NAMES[metric]} by {lead} ({low} to {high})"
+            rows.append([f"Baseline: {BASELINE_NAMES[name]}", score_text(metric, each["score"]), remark])
     rows.append(
         [
             "Search score",
@@ -66,7 +61,7 @@ def score_rows(result: dict[str, Any]) -> list[list[str]]:
         )
     if test:
         remark = (
-            f"95% interval {_interval('accuracy', test['interval'])}; of its {test['n_sequences']:,} sequences "
+            f"{_interval(test['interval'])}; of its {test['n_sequences']:,} sequences "
             f"{test['identical_to_training']:,} also occur in training, "
             f"and {test['near_identical_to_training']:,} nearly do"
         )

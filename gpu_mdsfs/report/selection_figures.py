@@ -63,7 +63,7 @@ def stability(figure: Any, result: dict[str, Any]) -> None:
         )
     axes.barh(places, [100 * result["stability"][name] for name in names], color=BLUE, label="the group itself")
     axes.set_yticks(
-        places, [shortened(f"{name}  {result['groups'][name]['description']}".strip(), 48) for name in names]
+        places, [shortened(f"{name}: {result['groups'][name]['description']}".removesuffix(": "), 48) for name in names]
     )
     axes.set(xlim=(0, 100), ylim=(len(names) - 0.4, -0.6), xlabel="outer folds that selected it (%)")
     figure.legend(loc="outside right center")

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from gpu_mdsfs.errors import InputError
+from gpu_mdsfs.hardware import one_blas_thread
 from gpu_mdsfs.scoring.batch import inverse_or_zero
 from gpu_mdsfs.scoring.bayes import VARIANCE_SMOOTHING
 from gpu_mdsfs.scoring.classifier import Classifier
@@ -59,6 +60,9 @@ class LibraryFits(Workspace):
         moments, on_device = self.batch.moments(), self.classifier.engine == "cuml"
         spread = moments.high - moments.low if self.classifier.name == "svm" else self.xp.sqrt(moments.variance)
         self._centre, self._scale = moments.mean, inverse_or_zero(self.xp, spread)
+        if self.classifier.estimator is None:
+            # Loads the library, so that its thread pools are there to be limited.
+            library_model(self.classifier, 1, 1)
         self._hand_over = (lambda array: array) if on_device else self.device.get
 
     def _fit_and_predict(self, subset: set[int], fold: int) -> Array:
@@ -113,9 +117,11 @@ class LibraryFits(Workspace):
             predicted = self._fit_and_predict(subsets[job[0]], job[1])
             out[job[0], job[1], : len(predicted)] = predicted
 
-        pool = ThreadPoolExecutor(self.device.threads)
+        # OpenMP's limit belongs to each thread.
+        pool = ThreadPoolExecutor(self.device.threads, initializer=one_blas_thread, initargs=("openmp",))
         try:
-            list(pool.map(fill, product(range(len(groups)), range(self.batch.n_folds))))
+            with one_blas_thread():
+                list(pool.map(fill, product(range(len(groups)), range(self.batch.n_folds))))
         finally:
             pool.shutdown(cancel_futures=True)
         return out

@@ -10,6 +10,7 @@ from gpu_mdsfs.scoring.batch import Moments, inverse_or_zero
 from gpu_mdsfs.scoring.workspace import Extent, Parameters, StorableWorkspace
 from gpu_mdsfs.search.path import ADD, DROP
 from gpu_mdsfs_kernels import distances as distance_kernels
+from gpu_mdsfs_kernels import smo
 from gpu_mdsfs_kernels import svm as kernels
 from gpu_mdsfs_kernels.lanes import Array, padded
 
@@ -104,11 +105,11 @@ class LinearSvm(StorableWorkspace):
         )
         shape = len(groups), self.batch.n_folds, len(parent.pairs)
         n_items, rows = int(np.prod(shape)), self._largest_pair
-        compact = padded(min(rows // 2, kernels.MOST_UNSETTLED)) ** 2
+        compact = padded(min(rows // 2, smo.MOST_UNSETTLED)) ** 2
         teams = device.teams(n_items, 4 * (rows * min(rows, 64) + compact + self.batch.n_slots))
         lines = min(rows, max(2, device.scratch_bytes // (4 * rows * teams)))
         # Spare values keep two threads' vectors off one cache line.
-        scratch = kernels.Scratch(
+        scratch = smo.Scratch(
             xp.empty((teams, 8, rows + 24), dtype=np.float32),
             xp.empty((teams, self.batch.n_slots + 32), dtype=np.float32),
             xp.empty((teams, int(widths.max()) + 32), dtype=np.float32),

@@ -92,10 +92,8 @@ def quadratic_programme(sample: Sample, top: int) -> Ranking:
 
 def spectral(sample: Sample, top: int) -> Ranking:
     """SPEC-CMI: the leading eigenvector of the conditional relevances."""
-    from scipy.linalg import eigh
-
-    histograms, last = _histograms(sample), sample.n_columns - 1
+    histograms = _histograms(sample)
     conditional = all_pairs(histograms).conditional
     matrix = (conditional + conditional.T) / 2
     np.fill_diagonal(matrix, histograms.relevance)
-    return by_score(np.abs(eigh(matrix, subset_by_index=[last, last], driver="evx")[1][:, 0]), top)
+    return by_score(np.abs(np.linalg.eigh(matrix)[1][:, -1]), top)

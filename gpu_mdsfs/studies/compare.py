@@ -27,7 +27,7 @@ from gpu_mdsfs.scoring.batch import ALWAYS_TRAINS, Split
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.selectors.methods import METHODS, rank_columns
 from gpu_mdsfs.splitting import design_for
-from gpu_mdsfs.studies.setup import open_device, open_runner, provenance, settings_of
+from gpu_mdsfs.studies.setup import announce, open_device, open_runner, provenance, settings_of
 
 PAPER_FAMILIES = ("kmer", "rctd", "pseaac", "correlation", "order", "position", "go", "pssm")
 _UNSELECTED = "none"
@@ -167,16 +167,15 @@ def compare(
         fold_keys = ["all"] if as_paper else list(range(int(design.folds.max()) + 1))
         keys = list(product([_UNSELECTED, *comparison.methods], fold_keys))
         n_rows = len(data.records)
-        device = open_device(compute, classifier, len(keys) * (0.5 + 3e-7 * n_rows**2), reporter)
-        reporter.say(
-            f"{n_rows:,} records; {len(comparison.methods)} methods × {len(families)} families × "
-            f"{len(comparison.sizes)} sizes in {len(fold_keys)} fold(s)"
-        )
+        n_rankings = len(comparison.methods) * len(fold_keys) * (len(families) + len(comparison.sizes))
+        seconds = n_rankings * (0.05 + 4e-8 * n_rows**2)
+        device = open_device(compute, classifier, seconds, reporter)
         matrix, jobs = (
             data.recipe.compute(data.records, device),
             _Jobs(design, classifier, comparison.sizes, families),
         )
         n_bytes = 4 * matrix.values.nbytes + 24 * n_rows**2 + 64 * max(map(len, families.values())) ** 2
+        announce(reporter, device, f"{n_rankings:,} selections on {n_rows:,} records", n_bytes, seconds)
         with open_runner(folder, settings, data.identity(design), compute, device, reporter) as runner:
             answers = dict(zip(keys, runner.map("Comparison", jobs, matrix, keys, n_bytes=n_bytes), strict=True))
         result = provenance(device, settings | {"data": list(paths)}) | {

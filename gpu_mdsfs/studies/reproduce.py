@@ -15,6 +15,7 @@ from gpu_mdsfs.dataset import Dataset
 from gpu_mdsfs.errors import require_known
 from gpu_mdsfs.evaluation.design import Design, FoldOptions
 from gpu_mdsfs.evaluation.nested import SelectionJobs, pooled
+from gpu_mdsfs.evaluation.searching import search_bytes, search_seconds
 from gpu_mdsfs.features.options import FeatureOptions
 from gpu_mdsfs.hardware import Compute, one_blas_thread
 from gpu_mdsfs.io.audit import Audit
@@ -26,7 +27,8 @@ from gpu_mdsfs.running.progress import Reporter
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.search.plan import SearchPlan
 from gpu_mdsfs.splitting import design_for
-from gpu_mdsfs.studies.setup import open_device, open_runner, provenance, settings_of
+from gpu_mdsfs.studies.setup import announce, open_device, open_runner, provenance, settings_of
+from gpu_mdsfs_kernels.devices import Device
 
 CLASSIFIERS = {"lda": Classifier("lda", priors="uniform"), "svm": Classifier("svm"), "nb-weka": Classifier("nb-weka")}
 POOLS, DIRECTIONS = (10, 15, 30), ("backward", "forward")
@@ -102,16 +104,17 @@ def _read(name: str, protocol: Protocol, reporter: Reporter) -> Dataset:
 
 
 def _measure(
-    name: str, data: Dataset, jobs: _Jobs, protocol: Protocol, runner: Runner, device: Any
+    name: str, data: Dataset, jobs: _Jobs, protocol: Protocol, runner: Runner, device: Device
 ) -> dict[Key, dict[str, Any]]:
     """Our figures by data set, classifier, method and pool."""
     matrix, ours = data.recipe.compute(data.records, device), {}
     folds = ["all", *range(jobs.nested.n_outer)]
     for classifier in protocol.classifiers:
+        n_bytes = search_bytes(data.widths, jobs.plain.whole(), CLASSIFIERS[classifier], SearchPlan()) * protocol.ties
         controls: list[Key] = [(name, classifier, "fixed"), (name, classifier, "random")]
         keys = [*product([name], [classifier], DIRECTIONS, POOLS, folds), *controls]
         answers = dict(
-            zip(keys, runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, n_bytes=1 << 30), strict=True)
+            zip(keys, runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, n_bytes=n_bytes), strict=True)
         )
         ours[name, classifier, "fixed", _BRUTE_SIZE] = {"scales": "HPZXV", "ours": answers[controls[0]]}
         ours[name, classifier, "random", POOLS[-1]] = {"scales": "", "ours": answers[controls[1]]}
@@ -185,9 +188,18 @@ def reproduce(
             )
             sets[name] = data, _Jobs(plain, nested, protocol.ties)
             identity |= {f"{part} of {name}": value for part, value in data.identity(plain).items()}
-        device = open_device(compute, Classifier(), 1500 if "svm" in protocol.classifiers else 60, reporter)
-        n_searches = len(sets) * len(protocol.classifiers) * len(DIRECTIONS) * len(POOLS) * (1 + protocol.outer_folds)
-        reporter.say(f"{n_searches} searches")
+        searches = [
+            (data.widths[:pool], split, CLASSIFIERS[name], SearchPlan(direction))
+            for data, jobs in sets.values()
+            for split in (jobs.plain.whole(), *map(jobs.nested.inner, range(jobs.nested.n_outer)))
+            for name, pool, direction in product(protocol.classifiers, POOLS, DIRECTIONS)
+        ]
+        seconds, n_bytes = (
+            sum(search_seconds(*each) for each in searches),
+            max(search_bytes(*each) for each in searches),
+        )
+        device = open_device(compute, Classifier(), seconds, reporter)
+        announce(reporter, device, f"{len(searches)} searches, and more where subsets tie", n_bytes, seconds)
         ours: dict[Key, dict[str, Any]] = {}
         with open_runner(folder, settings, identity, compute, device, reporter) as runner:
             for name, (data, jobs) in sets.items():

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from gpu_mdsfs.dataset import Dataset
-from gpu_mdsfs.errors import InputError, size_text
+from gpu_mdsfs.errors import InputError
 from gpu_mdsfs.evaluation.design import Design, FoldOptions
 from gpu_mdsfs.evaluation.fitting import fit, tuned
 from gpu_mdsfs.evaluation.nested import SelectionJobs, majority_predictions, nested_estimate, permutation_test, pooled
-from gpu_mdsfs.evaluation.searching import load_kernels, search_extent, search_seconds
+from gpu_mdsfs.evaluation.searching import load_kernels, search_bytes, search_extent, search_seconds
 from gpu_mdsfs.evaluation.stability import describe_groups, stability
 from gpu_mdsfs.evaluation.verdict import BASELINE_NAMES
 from gpu_mdsfs.features.composition import Composition
@@ -28,14 +28,14 @@ from gpu_mdsfs.model import Model
 from gpu_mdsfs.report.selection import OUTPUTS, write_outputs
 from gpu_mdsfs.running.folder import RunFolder
 from gpu_mdsfs.running.jobs import Runner
-from gpu_mdsfs.running.progress import Reporter, duration_text
+from gpu_mdsfs.running.progress import Reporter
 from gpu_mdsfs.scoring.batch import Split
 from gpu_mdsfs.scoring.classifier import Classifier
-from gpu_mdsfs.scoring.scorer import extent_of, require_memory, workspace_type
+from gpu_mdsfs.scoring.scorer import extent_of, require_memory
 from gpu_mdsfs.search.plan import SearchPlan
 from gpu_mdsfs.splitting import design_for
 from gpu_mdsfs.studies.holdout import Holdout
-from gpu_mdsfs.studies.setup import open_device, open_runner, provenance, settings_of
+from gpu_mdsfs.studies.setup import announce, open_device, open_runner, provenance, settings_of
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,12 @@ def select(
             if data.has_sequences and design.n_outer:
                 composition = device.get(Recipe((Composition(),)).compute(data.records, device).unpadded)
         jobs = SelectionJobs(design, classifier, plan, composition)
-        needs = {"seconds": seconds, "n_bytes": _plan_memory(matrix, jobs)}
-        _announce(reporter, data, matrix, plan.n_subsets(len(matrix.groups)), n_searches, **needs)
+        _require_memory(matrix, jobs)
+        n_bytes, n_groups = search_bytes(data.widths, design.whole(), classifier, plan), len(matrix.groups)
+        reporter.say(f"{len(matrix):,} records in {len(data.classes):,} classes; {n_groups:,} groups of features")
+        work = f"{n_searches:,} search(es) of {plan.n_subsets(n_groups):,} subsets"
+        announce(reporter, device, work, n_bytes + matrix.values.nbytes, seconds * n_searches)
+        needs = {"seconds": seconds, "n_bytes": n_bytes}
 
         with open_runner(folder, settings, data.identity(design), compute, device, reporter) as runner:
             load_kernels(matrix, replace(classifier, tune=False), plan)
@@ -118,32 +122,12 @@ def select(
     return result
 
 
-def _plan_memory(matrix: Matrix, jobs: SelectionJobs) -> int:
-    """Refuse what cannot fit, and give what a search takes with all its folds in memory."""
+def _require_memory(matrix: Matrix, jobs: SelectionJobs) -> None:
+    """For the search, and for the baseline of all groups."""
     widths, design = matrix.widths[:-1], jobs.design
-    extent = search_extent(widths, design.whole(), jobs.plan)
-    require_memory(matrix, jobs.classifier, extent)
+    require_memory(matrix, jobs.classifier, search_extent(widths, design.whole(), jobs.plan))
     if design.n_outer:
         require_memory(matrix, jobs.classifier, extent_of(widths, design.outer_split()))
-    return workspace_type(jobs.classifier).bytes_per_fold(extent) * len(design.whole().fold_sizes)
-
-
-def _announce(
-    reporter: Reporter, data: Dataset, matrix: Matrix, n_subsets: int, n_searches: int, seconds: float, n_bytes: float
-) -> None:
-    device = matrix.device
-    reporter.say(
-        f"{len(matrix):,} records, {len(data.classes):,} classes, {len(matrix.groups):,} groups, "
-        f"{len(matrix.columns):,} columns"
-    )
-    n_bytes += matrix.values.nbytes
-    memory = size_text(n_bytes) + (
-        f" (only {size_text(device.memory)} may be used, so it will be slower)" if n_bytes > device.memory else ""
-    )
-    time_text = duration_text(seconds * n_searches / device.threads) + (
-        " on this machine's CPU" if device.name == "cuda" else ""
-    )
-    reporter.say(f"{n_searches:,} search(es) of {n_subsets:,} subsets; memory about {memory}; time about {time_text}")
 
 
 def _judge(

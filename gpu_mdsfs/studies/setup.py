@@ -7,12 +7,12 @@ from importlib.metadata import version
 from typing import Any
 
 from gpu_mdsfs import __version__
-from gpu_mdsfs.errors import InputError
+from gpu_mdsfs.errors import InputError, size_text
 from gpu_mdsfs.hardware import Compute
 from gpu_mdsfs.running.cluster import open_cluster
 from gpu_mdsfs.running.folder import RunFolder
 from gpu_mdsfs.running.jobs import Runner
-from gpu_mdsfs.running.progress import Reporter
+from gpu_mdsfs.running.progress import Reporter, duration_text
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.scoring.library import require_engine
 from gpu_mdsfs_kernels.devices import Device
@@ -44,6 +44,13 @@ def open_device(compute: Compute, classifier: Classifier, cpu_seconds: float, re
         reporter.say("cuML has no LDA, so this run uses the native CuPy code.")
     reporter.say(compute.explain(device))
     return device
+
+
+def announce(reporter: Reporter, device: Device, work: str, n_bytes: float, cpu_seconds: float) -> None:
+    memory, time = size_text(n_bytes), duration_text(cpu_seconds / device.threads)
+    if n_bytes > device.memory:
+        memory += f" (only {size_text(device.memory)} may be used, so it will be slower)"
+    reporter.say(f"{work}; memory about {memory}; time about {time}{' without the GPU' * (device.name == 'cuda')}")
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from .lanes import (
     team_sum,
     unsigned,
 )
-from .svm import gaussian_gap
+from .smo import gaussian_gap
 
 COLUMNS = 32
 
