@@ -40,7 +40,7 @@ NEEDS: dict[str, Callable[..., tuple[float, float]]] = {
     ),
     "sweep.predict_moves": _predict_moves,
     "sweep.condition_points": lambda panel, whitened, points: (points.size * panel.shape[1], 2 * points.nbytes),
-    "distances.add_distances": lambda points, weights, slots, squared, out: (
+    "distances.add_distances": lambda points, weights, slots, out: (
         out.size * points.shape[1] * out.itemsize / 8,
         2 * out.nbytes,
     ),

@@ -18,8 +18,10 @@ from gpu_mdsfs_kernels.devices import Cpu, Cuda, Device
 
 # With `auto`, a job that the CPU should finish sooner than this is not worth starting CUDA and compiling.
 CUDA_START_SECONDS = 20.0
+_MEMORY_LIMITS = "memory.max", "memory.limit_in_bytes"
 
 
+@cache
 def _cgroup_folders(root: Path = Path("/")) -> list[Path]:
     """This process's control groups and their parents, any of which may hold a limit."""
     folders = []
@@ -28,7 +30,7 @@ def _cgroup_folders(root: Path = Path("/")) -> list[Path]:
             _, controllers, name = line.split(":", 2)
             own = Path(name.lstrip("/"))
             folders += [root / "sys/fs/cgroup" / controllers / part for part in (own, *own.parents)]
-    return folders
+    return [folder for folder in folders if any((folder / name).exists() for name in ("cpu.max", *_MEMORY_LIMITS))]
 
 
 def usable_cores(root: Path = Path("/")) -> int:
@@ -43,7 +45,7 @@ def usable_cores(root: Path = Path("/")) -> int:
 def free_host_memory(root: Path = Path("/")) -> int:
     free = psutil.virtual_memory().available
     for folder in _cgroup_folders(root):
-        for name in ("memory.max", "memory.limit_in_bytes"):
+        for name in _MEMORY_LIMITS:
             with suppress(OSError, ValueError):
                 # The group's own usage counts file caches that the kernel would give back.
                 free = min(free, int((folder / name).read_text()) - psutil.Process().memory_info().rss)

@@ -96,6 +96,7 @@ def test_what_is_removed_or_mapped_is_counted(read):
         (">a\nMKV\nAlpha proteins\n>b\nWW\n", "line 3: 'Alpha proteins' looks like a title"),
         (">a\nmkv\n\nNegatives\n>b\nww\n", "line 4: 'Negatives' looks like a title"),
         (">a\nMKVLAG\nWW\n\nNEGATIVE SET\n>b\nWW\n", "line 5: 'NEGATIVE SET' looks like a title"),
+        ("MKVL\nNegatives\nWWDE\n", "line 2: 'Negatives' looks like a title"),
         (">a\n>b\nWW\n", "line 1: 'a' has no sequence"),
         (">a\nXXBZ\n", "'a' has no known residue"),
         (">\nMKV\n", "line 1: a header with no id"),
@@ -141,7 +142,13 @@ def test_a_peptide_that_spells_dna_is_a_protein_among_proteins(read):
 
 def test_bare_sequences_are_numbered(read):
     assert read("MKVL\n\nwwde\n") == [("1", None, "MKVL"), ("2", None, "WWDE")]
+    assert read("Proteins\nMKVL\n") == read("My test set\nMKVL\n") == [("1", None, "MKVL")]
     assert read("Sequence\nMKVL\n") == [("1", None, "MKVL")]
+
+
+def test_a_column_named_like_a_label_is_never_a_feature(read):
+    assert read("id,label,target,fold,W,Y\na,x,1,3,0.5,0.25\n") == [("a", "x", [0.5, 0.25])]
+    assert read.counts == {"Columns not used as features": 2}
 
 
 def test_column_options_settle_doubt(read):

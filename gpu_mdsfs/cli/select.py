@@ -73,4 +73,7 @@ def select(
             else "The nested estimate was turned off, so there is no accuracy to report."
         )
     )
+    beside_composition = (result["nested"] or {}).get("comparisons", {}).get("composition")
+    if beside_composition and beside_composition["interval"][0] <= 0 and "composition" not in result["groups"]:
+        print(f"To see what these add to composition: --features {features.features},composition --keep composition")
     print(f"Report: {out / 'report.html'}")

@@ -12,7 +12,6 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from gpu_mdsfs.dataset import digest
 from gpu_mdsfs.errors import InputError
 from gpu_mdsfs.evaluation.folds import LEAVE_ONE_OUT, assign_folds
 from gpu_mdsfs.evaluation.homology import connect, identical_links, repeated_row_links
@@ -77,12 +76,21 @@ class _Selector(SelectorMixin, BaseEstimator):
         return tags
 
 
+def _row_hashes(values: np.ndarray) -> np.ndarray:
+    """[row, 2]: one hash that ignores the order of the columns, and one that does not."""
+    bits = np.ascontiguousarray(values + 0.0, dtype=float).view(np.uint64)
+    for _ in range(2):
+        bits ^= bits >> np.uint64(31)
+        bits *= np.uint64(0x9E3779B97F4A7C15)
+    return np.stack([bits.sum(axis=1), bits @ np.arange(1, 2 * bits.shape[1], 2, dtype=np.uint64)], axis=1)
+
+
 def _clusters(X: Any, labels: np.ndarray, groups: Any) -> tuple[np.ndarray, np.ndarray]:
     """An order of the rows that depends on their values alone, and their clusters in that order."""
-    values = _on_host(X) + 0.0
-    keys = [(digest([np.sort(row).tobytes()]), label) for row, label in zip(values, labels.tolist(), strict=True)]
-    order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
-    links = [repeated_row_links((digest([values[row].tobytes()]).encode() for row in order), len(order))]
+    step = 1 + (1 << 16) // X.shape[1]
+    hashes = np.concatenate([_row_hashes(_on_host(X[first : first + step])) for first in range(0, len(X), step)])
+    order = np.lexsort((hashes[:, 1], labels, hashes[:, 0]))
+    links = [repeated_row_links(map(tuple, hashes[order].tolist()), len(order))]
     if groups is not None:
         check_consistent_length(labels, groups)
         links.append(identical_links(np.asarray(_on_host(groups))[order].tolist()))

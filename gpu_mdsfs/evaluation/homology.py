@@ -94,7 +94,7 @@ def near_identical_links(sequences: Sequence[bytes], threads: int | None = None)
     return np.concatenate([identical_links(sequences), rows[pairs]])
 
 
-def repeated_row_links(rows: Iterable[bytes], n_rows: int) -> np.ndarray:
+def repeated_row_links(rows: Iterable[Hashable], n_rows: int) -> np.ndarray:
     """Equal rows of features are one protein twice, unless most rows repeat, as with a few coarse columns."""
     links = identical_links(rows)
     return links if 2 * len(links) <= n_rows else links[:0]

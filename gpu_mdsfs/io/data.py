@@ -10,9 +10,18 @@ from pathlib import Path
 from gpu_mdsfs.errors import InputError, require_known
 from gpu_mdsfs.io.audit import Audit
 from gpu_mdsfs.io.fasta import SCOP_LEVELS, is_fasta, read_fasta
-from gpu_mdsfs.io.letters import BadLetter, clean_sequence, looks_like_nucleotides
+from gpu_mdsfs.io.letters import BadLetter, clean_sequence, is_prose, looks_like_nucleotides
 from gpu_mdsfs.io.numbers import NumberReader, is_number
-from gpu_mdsfs.io.tables import ID_NAMES, LABEL_NAMES, Row, Table, has_any, simplified
+from gpu_mdsfs.io.tables import (
+    ID_NAMES,
+    LABEL_NAMES,
+    SURE_LABEL_NAMES,
+    VAGUE_LABEL_NAMES,
+    Row,
+    Table,
+    has_any,
+    simplified,
+)
 from gpu_mdsfs.io.text import CONTROL, Source, open_source
 from gpu_mdsfs.records import Record
 
@@ -52,7 +61,7 @@ class ReadOptions:
 
 def label_column(table: Table, chosen: str | None, taken: Sequence[int | None]) -> int | None:
     """A column named `label` or `class` is the label. Among vaguer names, there must be only one."""
-    for names in (LABEL_NAMES[:3], LABEL_NAMES[3:]):
+    for names in (SURE_LABEL_NAMES, VAGUE_LABEL_NAMES):
         found = {table.column([name], chosen, "--label-column") for name in names} - {None, *taken}
         if len(found) > 1:
             rivals = " or ".join(repr(table.header[column or 0]) for column in sorted(found, key=lambda k: k or 0))
@@ -71,13 +80,19 @@ def _sequence(source: Source, row: Row, text: str, name: str, audit: Audit) -> b
 
 def _bare_sequences(table: Table, first_number: int, audit: Audit) -> Iterator[Record]:
     audit.note(f"{table.source.name}: one sequence a line, numbered from {first_number}")
+    previous = ""
     for number, row in enumerate(table, first_number):
-        sequence = _sequence(table.source, row, "".join(row.cells), str(number), audit)
+        text = " ".join(row.cells).strip()
+        if is_prose(text, previous):
+            raise table.source.error(row.line, f"{text[:40]!r} looks like a title, not a sequence; remove the line")
+        previous, sequence = text, _sequence(table.source, row, text, str(number), audit)
         yield Record(str(number), table.source.place(row.line), sequence=sequence)
 
 
 def _is_bare(table: Table) -> bool:
     """Several cells in a row are blocks of one sequence only if spaces part them, as in blocks of ten."""
+    if len(table.head) > 1 and is_prose(" ".join(table.head[0].cells).strip(), "".join(table.head[1].cells)):
+        table.skip(1)
     rows = [[cell for cell in row.cells if cell] for row in table.head]
     blocks = all(len(cells) == 1 or (table.separator == " " and {*map(len, cells[:-1])} == {10}) for cells in rows)
     return blocks and bool(re.fullmatch(r"[A-Za-z.*-]+", rows[0][0]))
@@ -129,8 +144,8 @@ def _read_table(
 
 
 def _feature_columns(table: Table, options: ReadOptions, taken: set[int | None], audit: Audit) -> list[int]:
-    """Labels are never features, even where they come from elsewhere; nor are unnamed row numbers."""
-    never = {*LABEL_NAMES[:3], simplified(options.label_column or ""), "", "unnamed:0"}
+    """Labels are never features, even where they come from elsewhere; nor are row numbers. Y may be tyrosine."""
+    never = {*LABEL_NAMES, "", "unnamed:0"} - {"y"} | {simplified(options.label_column or "")}
     columns = [k for k, name in enumerate(table.header) if k not in taken and simplified(name) not in never]
     for k in sorted(set(range(len(table.header))) - taken - set(columns)):
         if any(row.cell(k) for row in table.head):

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from gpu_mdsfs.io.audit import Audit
-from gpu_mdsfs.io.letters import MOST_RESIDUES, BadLetter, clean_sequence
+from gpu_mdsfs.io.letters import MOST_RESIDUES, BadLetter, clean_sequence, is_prose
 from gpu_mdsfs.io.text import Line, Source
 from gpu_mdsfs.records import Record
 
 _UNIPROT = re.compile(r"(?:sp|tr)\|([^|]+)\|([^|]*)")
 _ILEARN = re.compile(r"([^|]+)\|([^|]*)\|(training|testing)", re.IGNORECASE)
 _SCOP = re.compile(r"([^\s/]+)(?:/|\s+)([a-l]\.\d+\.\d+\.\d+)(?:\s.*)?")
-_PROSE = re.compile(r"[A-Z][a-z]{2,19}(?:[ -][A-Za-z]{1,20})*\.?|[a-z]{1,20}(?: [a-z]{1,20})+")
 SCOP_LEVELS = {"scop-class": 1, "scop-fold": 2, "scop-superfamily": 3, "scop-family": 4}
 
 
@@ -53,10 +52,10 @@ def parse_header(header: str, label_from: str) -> tuple[str, tuple[str, ...], st
 def _is_title(body: list[Line]) -> bool:
     """Whether a record's last line is a section title, although it holds only letters."""
     (_, first), (before, previous), (number, last) = body[0], body[-2], body[-1]
-    if _PROSE.fullmatch(last) and (previous.isupper() or (previous.islower() and not last.islower())):
-        return last[0].isupper() or len(set(map(len, last.split()[:-1])) - {10}) > 0
     set_apart = number > before + 1 and before - body[0][0] == len(body) - 2
-    return set_apart and (len(previous) < len(first) or (" " in last and " " not in previous))
+    return is_prose(last, previous) or (
+        set_apart and (len(previous) < len(first) or (" " in last and " " not in previous))
+    )
 
 
 def _record(source: Source, header: Line, body: list[Line], label_from: str, audit: Audit) -> Record:

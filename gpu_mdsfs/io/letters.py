@@ -11,6 +11,7 @@ from gpu_mdsfs.residues import READ_AS, UNKNOWN, UNKNOWN_LETTERS, encode
 MOST_RESIDUES = 100_000
 _FOREIGN = re.compile(r"[^A-Za-z\s.*-]|\*(?=[\s.*-]*[A-Za-z])")
 _UNUSUAL = re.compile(f"[{UNKNOWN_LETTERS}{''.join(READ_AS)}]")
+_PROSE = re.compile(r"[A-Z][a-z]{2,19}(?:[ -][A-Za-z]{1,20})*\.?|[a-z]{1,20}(?: [a-z]{1,20})+")
 
 
 class BadLetter(InputError):
@@ -42,6 +43,14 @@ def clean_sequence(text: str, name: str, audit: Audit) -> bytes:
     if codes.count(UNKNOWN) == len(codes):
         raise BadLetter(f"{name!r} has no {'known residue' if codes else 'sequence'}; remove the record", 0)
     return codes
+
+
+def is_prose(text: str, neighbour: str) -> bool:
+    """Whether a line of letters is words, by its letter case and spacing beside a line of residues."""
+    if not _PROSE.fullmatch(text) or not (neighbour.isupper() or (neighbour.islower() and not text.islower())):
+        return False
+    in_blocks_of_ten = {len(word) for word in text.split()[:-1]} == {10}
+    return text[0].isupper() or not in_blocks_of_ten
 
 
 _NUCLEOTIDES = encode("ACGTN")

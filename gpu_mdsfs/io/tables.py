@@ -17,7 +17,11 @@ _ESCAPED_FORMULA = re.compile(r"'+[=+\-@]")
 _HEAD_ROWS = 200
 
 ID_NAMES = ("id", "seqid", "sequenceid", "proteinid", "identifier", "accession", "entry", "name", "protein", "uniprot")
-LABEL_NAMES = ("label", "labels", "class", "category", "target", "group", "family", "fold", "y")
+SURE_LABEL_NAMES, VAGUE_LABEL_NAMES = (
+    ("label", "labels", "class"),
+    ("category", "target", "group", "family", "fold", "y"),
+)
+LABEL_NAMES = SURE_LABEL_NAMES + VAGUE_LABEL_NAMES
 
 
 class Row(NamedTuple):

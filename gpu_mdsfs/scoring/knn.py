@@ -18,7 +18,7 @@ def find_nearest(device: Device, queries: kernels.Queries, count: int) -> Array:
     n_candidates, (n_folds, n_queries), n_slots = (
         len(queries.starts) - 1,
         queries.slots.shape,
-        queries.points.shape[1],
+        queries.parent.shape[2],
     )
     out = device.xp.full((n_candidates, n_folds, n_queries, len(queries.segments) - 1, count), -1, dtype=np.int32)
     n_items = n_candidates * n_folds * -(-n_queries // kernels.QUERIES)
@@ -29,11 +29,11 @@ def find_nearest(device: Device, queries: kernels.Queries, count: int) -> Array:
     return out
 
 
-def unscaled_points(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> Array:
-    """[column, slot], padded to whole vectors."""
+def _unscaled_points(matrix: Matrix, rows: np.ndarray, columns: np.ndarray) -> Array:
+    """[1, column, slot], padded to whole vectors."""
     width, xp = matrix.values.shape[1], matrix.device.xp
     rows = np.pad(rows, (0, padded(len(rows)) - len(rows)), constant_values=-1)
-    return gather(matrix, rows[None], columns, xp.zeros((1, width)), xp.ones((1, width)))[0]
+    return gather(matrix, rows[None], columns, xp.zeros((1, width)), xp.ones((1, width)))
 
 
 class Knn(StorableWorkspace):
@@ -55,12 +55,12 @@ class Knn(StorableWorkspace):
     def _columns(self, groups: np.ndarray, sign: int) -> tuple[Array, Array]:
         columns = self.matrix.columns_of(groups)
         weights = self._weights.take(self.device.put(columns), axis=1) * sign
-        return unscaled_points(self.matrix, self.batch.split.rows, columns), weights
+        return _unscaled_points(self.matrix, self.batch.split.rows, columns), weights
 
     def _add_distances(self, groups: list[int], sign: int) -> None:
         points, weights = self._columns(np.array(groups, dtype=int), sign)
         n_items = self.batch.n_folds * -(-self._queries.shape[1] // kernels.ROWS)
-        arguments = points[None], weights, self.xp.maximum(self._queries, 0), True, self._distances
+        arguments = points, weights, self.xp.maximum(self._queries, 0), self._distances
         self.device.launch(kernels.add_distances, n_items, *arguments)
 
     def _parent(self) -> Array:
@@ -131,7 +131,7 @@ class Knn(StorableWorkspace):
             points[:, first : first + len(block)] = block.T
             slots = put(first + np.arange(len(block))[None])
             queries = kernels.Queries(
-                points, parameters["weights"], put([0, len(points)]), slots, excluded, put([0, first]), True
+                points[None], parameters["weights"], put([0, len(points)]), slots, excluded, put([0, first]), True
             )
             near = labels[find_nearest(device, queries, count)[0, 0, :, 0]]
             scores[start : start + step] = (near[:, :, None] == xp.arange(n_classes)).sum(axis=1) / min(count, n_known)

@@ -91,7 +91,7 @@ class LinearSvm(StorableWorkspace):
         for start in range(0, len(columns), _COLUMNS_AT_ONCE):
             points = self._points(columns[start : start + _COLUMNS_AT_ONCE])
             weights = self.xp.full(points.shape[:2], sign, dtype=np.float32)
-            self.device.launch(distance_kernels.add_distances, n_folds * tiles, points, weights, rows, True, distances)
+            self.device.launch(distance_kernels.add_distances, n_folds * tiles, points, weights, rows, distances)
 
     def _solve(self, groups: np.ndarray, sign: int, gammas: np.ndarray, cost: float, keep: bool) -> kernels.Results:
         device, xp, parent, widths = self.device, self.xp, self._parent, self.matrix.widths[groups]

@@ -106,7 +106,7 @@ class Sweep:
     def _append(self, panel: Array) -> None:
         n_folds, width, n_columns = panel.shape
         if self._filled[-1] + width > self._slabs[-1].shape[1]:
-            self._slabs.append(self.xp.empty((n_folds, max(width, min(_SLAB_ROWS, n_columns)), n_columns)))
+            self._slabs.append(self.xp.empty((n_folds, max(width, min(_SLAB_ROWS, n_columns // 4)), n_columns)))
             self._filled.append(0)
         self._slabs[-1][:, self._filled[-1] : self._filled[-1] + width] = panel
         self._filled[-1] += width

@@ -54,13 +54,7 @@ def gaussian(sample: Sample, top: int) -> Ranking:
         points = xp.zeros((1, n_columns, padded(n_vectors)), dtype=np.float32)
         points[0, :, :n_vectors] = fit.vectors.T * gamma**0.5
         distances = xp.zeros((1, n_vectors, points.shape[2]), dtype=np.float32)
-        arguments = (
-            points,
-            xp.ones((1, n_columns), dtype=np.float32),
-            put(np.arange(n_vectors)[None]),
-            True,
-            distances,
-        )
+        arguments = (points, xp.ones((1, n_columns), dtype=np.float32), put(np.arange(n_vectors)[None]), distances)
         device.launch(distance_kernels.add_distances, -(-n_vectors // distance_kernels.ROWS), *arguments)
 
         # Two rows of one class meet in all of its pairs, and rows of two classes in one.

@@ -20,10 +20,12 @@ from gpu_mdsfs.features.options import FeatureOptions
 from gpu_mdsfs.hardware import Compute, one_blas_thread
 from gpu_mdsfs.io.audit import Audit
 from gpu_mdsfs.io.data import PUBLISHED, ReadOptions
+from gpu_mdsfs.matrix import Matrix
 from gpu_mdsfs.report.reproduction import OUTPUTS, write_outputs
 from gpu_mdsfs.running.folder import RunFolder
 from gpu_mdsfs.running.jobs import Context, Key, Runner
 from gpu_mdsfs.running.progress import Reporter
+from gpu_mdsfs.scoring.batch import Split
 from gpu_mdsfs.scoring.classifier import Classifier
 from gpu_mdsfs.search.plan import SearchPlan
 from gpu_mdsfs.splitting import design_for
@@ -67,12 +69,8 @@ class _Jobs:
 
     def __call__(self, context: Context, key: Key) -> Any:
         matrix, classifier = context.matrix, CLASSIFIERS[key[1]]
-        if len(key) == 3:
-            rng, jobs = (np.random.default_rng(self.plain.seed), SelectionJobs(self.plain, classifier, SearchPlan()))
-            draws = [rng.choice(len(matrix.groups), _BRUTE_SIZE, replace=False).tolist() for _ in range(_RANDOM_DRAWS)]
-            subsets = draws if key[2] == "random" else [list(range(_BRUTE_SIZE))]
-            guesses = [jobs.predict(matrix.take(subset), self.plain.whole())["predictions"] for subset in subsets]
-            return float(np.mean(guesses == self.plain.labels))
+        if key[2] in ("fixed", "random"):
+            return self._control(matrix, classifier, key[2])
         direction, pool, fold = key[2:]
         context = Context(matrix.take(range(pool)), context.journal, context.advance)
         jobs = SelectionJobs(self.nested, classifier, SearchPlan(direction, ties=self.ties))
@@ -90,6 +88,19 @@ class _Jobs:
             }
         rank = found["ranking"].index
         return {name: ["".join(sorted(level["subset"], key=rank)), level["score"]] for name, level in levels.items()}
+
+    def _control(self, matrix: Matrix, classifier: Classifier, kind: str) -> dict[str, Any]:
+        """HPZXV, or the mean of random subsets. Its `nested` figure is on the searches' outer folds."""
+        rng, jobs = np.random.default_rng(self.plain.seed), SelectionJobs(self.plain, classifier, SearchPlan())
+        draws = [rng.choice(len(matrix.groups), _BRUTE_SIZE, replace=False).tolist() for _ in range(_RANDOM_DRAWS)]
+        subsets = draws if kind == "random" else [list(range(_BRUTE_SIZE))]
+
+        def accuracy(split: Split) -> float:
+            guesses = [jobs.predict(matrix.take(subset), split)["predictions"] for subset in subsets]
+            return float(np.mean(guesses == split.labels))
+
+        nested = accuracy(self.nested.outer_split()) if self.nested.n_outer else None
+        return {"scales": "" if kind == "random" else "HPZXV", "ours": accuracy(self.plain.whole()), "nested": nested}
 
 
 def _read(name: str, protocol: Protocol, reporter: Reporter) -> Dataset:
@@ -110,14 +121,19 @@ def _measure(
     matrix, ours = data.recipe.compute(data.records, device), {}
     folds = ["all", *range(jobs.nested.n_outer)]
     for classifier in protocol.classifiers:
-        n_bytes = search_bytes(data.widths, jobs.plain.whole(), CLASSIFIERS[classifier], SearchPlan()) * protocol.ties
+        largest = data.widths, jobs.plain.whole(), CLASSIFIERS[classifier], SearchPlan()
+        seconds, n_bytes = search_seconds(*largest), search_bytes(*largest) * protocol.ties
         controls: list[Key] = [(name, classifier, "fixed"), (name, classifier, "random")]
         keys = [*product([name], [classifier], DIRECTIONS, POOLS, folds), *controls]
         answers = dict(
-            zip(keys, runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, n_bytes=n_bytes), strict=True)
+            zip(
+                keys,
+                runner.map(f"{name.upper()}, {classifier}", jobs, matrix, keys, seconds=seconds, n_bytes=n_bytes),
+                strict=True,
+            )
         )
-        ours[name, classifier, "fixed", _BRUTE_SIZE] = {"scales": "HPZXV", "ours": answers[controls[0]]}
-        ours[name, classifier, "random", POOLS[-1]] = {"scales": "", "ours": answers[controls[1]]}
+        ours[name, classifier, "fixed", _BRUTE_SIZE] = answers[controls[0]]
+        ours[name, classifier, "random", POOLS[-1]] = answers[controls[1]]
         for direction, pool, criterion in product(DIRECTIONS, POOLS, ("brute-5", "best")):
             (scales, score), *outer = (answers[name, classifier, direction, pool, fold][criterion] for fold in folds)
             nested = float(np.mean(pooled(jobs.nested, outer) == data.labels)) if outer else None
@@ -154,7 +170,7 @@ def _t_tests(ours: dict[Key, dict[str, Any]], protocol: Protocol) -> dict[str, A
 
     def p_value(classifier: str, figure: str) -> float | None:
         selected = [ours[name, classifier, "backward brute-5", POOLS[-1]][figure] for name in PUBLISHED]
-        fixed = [ours[name, classifier, "fixed", _BRUTE_SIZE]["ours"] for name in PUBLISHED]
+        fixed = [ours[name, classifier, "fixed", _BRUTE_SIZE][figure] for name in PUBLISHED]
         return None if None in selected else float(ttest_rel(selected, fixed, alternative="greater").pvalue)
 
     classifiers = protocol.classifiers if set(protocol.datasets) == set(PUBLISHED) else ()

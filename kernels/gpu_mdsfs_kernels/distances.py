@@ -18,7 +18,7 @@ from .lanes import (
     items,
     leader,
     load,
-    magnitude,
+    maximum,
     minimum,
     positions,
     signed,
@@ -31,55 +31,56 @@ from .lanes import (
 )
 
 ROWS = 32
-QUERIES = 16
+QUERIES = 32
 
 
 @helper
-def _term(gap: Lanes, weight: float, total: Lanes, squared: bool) -> Lanes:
-    return fma(gap * weight, gap, total) if squared else fma(magnitude(gap), weight, total)
+def _term(value: Lanes, own: float, weight: float, total: Lanes, squared: bool) -> Lanes:
+    """The other term serves for Manhattan distances, as |a − b| = 2 max(a, b) − a − b."""
+    return fma((value - own) * weight, value - own, total) if squared else fma(maximum(value, own), weight, total)
 
 
 @helper
-def _add_columns(points: Array, weights: Array, slots: Array, first: int, squared: bool, out: Array) -> None:
-    stop = min(first + ROWS, len(out))
+def _locate(points: Array, slot: int) -> tuple[int, int]:
+    """A slot's first and last index in points[tile, column, slot within the tile]."""
+    width = unsigned(points.shape[2])
+    return unsigned(slot) // width, unsigned(slot) % width
+
+
+@helper
+def _add_columns(points: Array, weights: Array, columns: range, slots: Array, squared: bool, out: Array) -> None:
+    last = len(out) - 1
     for j in blocks(0, out.shape[1]):
-        for i in range(first, stop, 4):
-            i1, i2, i3 = min(i + 1, stop - 1), min(i + 2, stop - 1), min(i + 3, stop - 1)
+        tile, place = _locate(points, j)
+        for i in range(0, len(out), 4):
+            i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
             a, b, c, d = load(out, (i, j)), load(out, (i1, j)), load(out, (i2, j)), load(out, (i3, j))
-            s0, s1 = unsigned(slots[i]), unsigned(slots[i1])
-            s2, s3 = unsigned(slots[i2]), unsigned(slots[i3])
-            for k in range(len(points)):
-                column, weight = points[k], weights[k]
-                value = load(column, j)
-                a = _term(value - column[s0], weight, a, squared)
-                b = _term(value - column[s1], weight, b, squared)
-                c = _term(value - column[s2], weight, c, squared)
-                d = _term(value - column[s3], weight, d, squared)
+            (t0, p0), (t1, p1) = _locate(points, slots[i]), _locate(points, slots[i1])
+            (t2, p2), (t3, p3) = _locate(points, slots[i2]), _locate(points, slots[i3])
+            for k in columns:
+                value, weight = load(points, (tile, k, place)), weights[k]
+                a = _term(value, points[t0, k, p0], weight, a, squared)
+                b = _term(value, points[t1, k, p1], weight, b, squared)
+                c = _term(value, points[t2, k, p2], weight, c, squared)
+                d = _term(value, points[t3, k, p3], weight, d, squared)
             store(out, (i, j), a)
             store(out, (i1, j), b)
             store(out, (i2, j), c)
             store(out, (i3, j), d)
 
 
-@helper
-def _add(points: Array, weights: Array, slots: Array, first: int, squared: bool, out: Array) -> None:
-    # Two calls, so that the compiler makes a branch-free loop of each.
-    if squared:
-        _add_columns(points, weights, slots, first, True, out)
-    else:
-        _add_columns(points, weights, slots, first, False, out)
-
-
 @Kernel
-def add_distances(work: Work, points: Array, weights: Array, slots: Array, squared: bool, out: Array) -> None:
-    """out[fold, i, j] += Σ_k weights[fold, k] · |points[fold, k, slots[fold, i]] − points[fold, k, j]|.
+def add_distances(work: Work, points: Array, weights: Array, slots: Array, out: Array) -> None:
+    """out[fold, i, j] += Σ_k weights[fold, k] · (points[fold, k, slots[fold, i]] − points[fold, k, j])².
 
-    The gap is squared on request. One set of points may serve all folds. An item is a fold and ROWS rows.
+    One set of points may serve all folds. An item is a fold and ROWS rows.
     """
     tiles = (out.shape[1] + ROWS - 1) // ROWS
     for item in items(work):
         fold, first = item // tiles, item % tiles * ROWS
-        _add(points[fold % len(points)], weights[fold], slots[fold], first, squared, out[fold])
+        own, columns = fold % len(points), range(unsigned(points.shape[1]))
+        rows = out[fold, first : first + ROWS]
+        _add_columns(points[own : own + 1], weights[fold], columns, slots[fold, first:], True, rows)
 
 
 @helper
@@ -88,7 +89,8 @@ def _take_nearest(distances: Array, first: int, stop: int) -> int:
     least = spread(np.inf)
     for j in blocks(first, stop):
         least = minimum(load(distances, j), least)
-    limit = team_min(least) * (1 + 1e-14) + TIE
+    limit = team_min(least)
+    limit += abs(limit) * 1e-14 + TIE
     found, slots = spread(np.float32(np.inf)), positions(first)
     for j in blocks(first, stop):
         found = where(load(distances, j) < limit, minimum(slots, found), found)
@@ -101,13 +103,13 @@ def _take_nearest(distances: Array, first: int, stop: int) -> int:
 
 
 class Queries(NamedTuple):
-    points: Array  # [column, slot]
+    points: Array  # [tile, column, slot within the tile]; narrow tiles suit many columns
     weights: Array  # [fold, column]
     starts: Array  # [candidate + 1]: the columns that each candidate adds to `parent`
     slots: Array  # [fold, query]; -1 for none
     parent: Array  # [fold, query or 1, slot]; infinite where a slot is no neighbour
     segments: Array  # [segment + 1]: runs of whole vectors, each searched on its own
-    squared: bool
+    squared: bool  # or else the larger value of each column
 
 
 @Kernel
@@ -124,8 +126,12 @@ def nearest(work: Work, queries: Queries, scratch: Array, out: Array) -> None:
         for i in range(count):
             for j in blocks(0, rows.shape[1]):
                 store(rows, (i, j), load(queries.parent, (fold, (first + i) % queries.parent.shape[1], j)))
-        start, stop = queries.starts[candidate], queries.starts[candidate + 1]
-        _add(queries.points[start:stop], queries.weights[fold, start:stop], slots, 0, queries.squared, rows)
+        columns = range(unsigned(queries.starts[candidate]), unsigned(queries.starts[candidate + 1]))
+        # Two calls, so that the compiler makes a branch-free loop of each.
+        if queries.squared:
+            _add_columns(queries.points, queries.weights[fold], columns, slots, True, rows)
+        else:
+            _add_columns(queries.points, queries.weights[fold], columns, slots, False, rows)
         barrier()
         for i in each(0, count):
             rows[i, slots[i]] = np.inf
