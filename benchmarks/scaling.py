@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +77,21 @@ class Bench:
             row("predict", f"{count:,}", *self.command("predict", model, path), *self.python("predict", path, model))
 
     def selects(self, cases: list[tuple[str, list[Any]]]) -> None:
-        heading(["select", "command", "peak", "the search alone"])
-        for title, words in cases:
+        for number, (title, words) in enumerate(cases):
+            if not number:
+                heading(["select", "command", "peak", "the search alone"])
             row(title, *self.select(*words))
+
+    def full_rankings(self, data: list[Any]) -> None:
+        heading(["EDD, all 566 levels", "command", "peak", "the search alone", "right at the last level", "fresh fit"])
+        for name, direction in product(("nb", "lda"), ("forward", "backward")):
+            words = [*data, "--classifier", name]
+            cells = self.select(
+                *words, "--scales", "aaindex", "--direction", direction, "--max-size", "all", "--outer-folds", 0
+            )
+            last = json.loads((self.folder / "run/result.json").read_text())["levels"][-1]
+            fresh = in_process("-m", "gpu_mdsfs", "evaluate", *words, "--scales", ",".join(last["subset"]), "--json")[2]
+            row(f"{name}, {direction}", *cells, last["correct"], json.loads(fresh)["correct"])
 
 
 def main() -> None:
@@ -117,16 +130,10 @@ def main() -> None:
                 )
                 for name in names
             ],
-            "full": [
-                (
-                    f"EDD, 566 scales, all levels {direction}, {name}",
-                    [*screen, "--classifier", name, "--direction", direction, "--max-size", "all", "--outer-folds", 0],
-                )
-                for name in names
-                for direction in ("forward", "backward")
-            ],
         }
         bench.selects([case for part in given.parts for case in cases.get(part, [])])
+        if "full" in given.parts:
+            bench.full_rankings(paths["EDD"])
 
 
 if __name__ == "__main__":

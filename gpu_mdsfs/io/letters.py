@@ -11,7 +11,7 @@ from gpu_mdsfs.residues import READ_AS, UNKNOWN, UNKNOWN_LETTERS, encode
 MOST_RESIDUES = 100_000
 _FOREIGN = re.compile(r"[^A-Za-z\s.*-]|\*(?=[\s.*-]*[A-Za-z])")
 _UNUSUAL = re.compile(f"[{UNKNOWN_LETTERS}{''.join(READ_AS)}]")
-_PROSE = re.compile(r"[A-Z][a-z]{2,19}(?:[ -][A-Za-z]{1,20})*\.?|[a-z]{1,20}(?: [a-z]{1,20})+")
+_PROSE = re.compile(r"[A-Z][a-z](?:[a-z]{1,18}|(?= ))(?:[ -][A-Za-z]{1,20})*\.?|[a-z]{1,20}(?: [a-z]{1,20})+")
 
 
 class BadLetter(InputError):
