@@ -189,7 +189,7 @@ class LinearSvm(StorableWorkspace):
 
     @staticmethod
     def seconds_per_candidate(extent: Extent) -> float:
-        return 1.5e-6 * extent.classes**2 + 1.5e-9 * extent.rows**2
+        return 1.5e-6 * extent.classes**2 + 1.5e-7 * extent.rows * extent.classes + 1.5e-9 * extent.rows**2
 
     def _scaled(self, slots: np.ndarray, columns: np.ndarray) -> Array:
         rows, index = self.device.put(self.batch.split.rows[self._slots[0, slots]]), self.device.put(columns)
