@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from math import ceil
 
 
 class InputError(ValueError):
@@ -24,4 +25,5 @@ def require_known(kind: str, name: str, known: Collection[str]) -> None:
 
 
 def size_text(n_bytes: float) -> str:
-    return f"{n_bytes / 2**30:.1f} GB" if n_bytes >= 2**30 else f"{max(1, round(n_bytes / 2**20))} MB"
+    """Rounded up, so that a size which is said to be needed is enough."""
+    return f"{ceil(10 * n_bytes / 2**30) / 10} GB" if n_bytes >= 2**30 else f"{ceil(n_bytes / 2**20)} MB"

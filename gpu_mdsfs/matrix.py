@@ -1,6 +1,6 @@
 """Feature values in named groups of columns, kept on a device."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -24,14 +24,18 @@ class Matrix:
     layout: Layout
 
     @staticmethod
+    def size_of(n_rows: int, n_columns: int) -> int:
+        return 8 * n_rows * padded(n_columns + 1)
+
+    @staticmethod
     def zeros(device: Device, n_rows: int, layout: Layout) -> "Matrix":
-        width = padded(sum(map(len, layout.values())) + 1)
-        if 8 * n_rows * width > device.memory:
+        n_columns = sum(map(len, layout.values()))
+        if (needed := Matrix.size_of(n_rows, n_columns)) > device.memory:
             raise InputError(
-                f"the features need {size_text(8 * n_rows * width)}, but {size_text(device.memory)} "
+                f"the features need {size_text(needed)}, but {size_text(device.memory)} "
                 "may be used; raise --memory or use fewer features"
             )
-        return Matrix(device, device.xp.zeros((n_rows, width)), layout)
+        return Matrix(device, device.xp.zeros((n_rows, padded(n_columns + 1))), layout)
 
     @staticmethod
     def of(device: Device, values: Any, layout: Layout | None = None) -> "Matrix":
@@ -69,6 +73,10 @@ class Matrix:
         groups = np.asarray(groups, dtype=int)
         widths = self.widths[groups]
         return np.repeat(self.starts[groups] - starts_of(widths)[:-1], widths) + np.arange(widths.sum())
+
+    def by_name(self, groups: Iterable[int]) -> list[int]:
+        """The order in which to add groups up, so that rounding does not depend on how the user listed them."""
+        return sorted(groups, key=self.groups.__getitem__)
 
     def take(self, groups: Sequence[int]) -> "Matrix":
         layout = {self.groups[group]: self.layout[self.groups[group]] for group in groups}

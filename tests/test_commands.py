@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -60,6 +61,23 @@ def test_shuffling_records_or_scales_changes_nothing(select, fasta, tmp_path, cl
         select(shuffled, "--scales", "X,Z,H,P", *common, out="other"),
     )
     assert answer(first) == answer(second)
+
+
+@pytest.mark.parametrize("classifier", ["svm", "svm-rbf"])
+def test_the_order_of_scales_does_not_even_change_rounding(select, classifier):
+    words = "--classifier", classifier, "--direction", "backward", "--outer-folds", 0
+    first, second = (
+        select("example", "--scales", names, *words, out=names[0]) for names in ("H,P,Z,X,V,B", "B,V,X,Z,P,H")
+    )
+    assert first["levels"] == second["levels"]
+
+
+def test_the_memory_that_a_refusal_asks_for_is_enough(select):
+    words = "example", "--scales", "H,P,Z", "--classifier", "svm", "--outer-folds", 2
+    with pytest.raises(InputError) as refusal:
+        select(*words, "--memory", "100KB")
+    size = re.search(r"needs at least (\d+ MB)", str(refusal.value))[1]
+    assert answer(select(*words, "--memory", size)) == answer(select(*words, out="roomy"))
 
 
 def test_a_baseline_is_evaluate_on_the_outer_folds(cli, select, fasta, tmp_path):

@@ -8,7 +8,7 @@ from gpu_mdsfs.evaluation.folds import assign_folds
 from gpu_mdsfs.matrix import Matrix
 from gpu_mdsfs.scoring.batch import ALWAYS_TRAINS, FoldBatch, Split
 from gpu_mdsfs.scoring.classifier import Classifier
-from gpu_mdsfs.scoring.scorer import NATIVE, Scorer, extent_of, require_memory
+from gpu_mdsfs.scoring.scorer import NATIVE, Scorer, extent_of, folds_that_fit
 from gpu_mdsfs.scoring.svm import RbfSvm
 from gpu_mdsfs.scoring.workspace import Parameters
 from gpu_mdsfs.search.path import Path
@@ -18,7 +18,7 @@ _TUNING_FOLDS = 10
 
 
 def _everything(matrix: Matrix) -> tuple[int, ...]:
-    return tuple(sorted(range(len(matrix.groups)), key=matrix.groups.__getitem__))
+    return tuple(range(len(matrix.groups)))
 
 
 def tuned(matrix: Matrix, training: Split, classifier: Classifier, clusters: np.ndarray, seed: int) -> Classifier:
@@ -61,6 +61,6 @@ def cross_predict(
 def fit(matrix: Matrix, training: Split, classifier: Classifier) -> Parameters:
     """Always by the native engine, whose models are plain arrays."""
     classifier = replace(classifier, engine="native")
-    require_memory(matrix, classifier, extent_of(matrix.widths[:-1], training))
+    folds_that_fit(matrix.device, matrix.values.nbytes, classifier, extent_of(matrix.widths[:-1], training))
     workspace = NATIVE[classifier.name](FoldBatch(matrix, training, range(1)), classifier, _everything(matrix))
     return {name: matrix.device.get(values) for name, values in workspace.parameters().items()}

@@ -34,6 +34,7 @@ _RESIDUES = {
     for code, spelling in enumerate(spellings)
     for name in spelling.lower().split("/")
 }
+_NAME_COLUMNS = ("symbol", "id", "scale", "accession", "name")
 _MISSING = ("", "NA", "N/A", "NAN", "#N/A", "-")
 
 
@@ -93,43 +94,49 @@ def _names_residues(cells: Sequence[str]) -> bool:
     return len({_residue(cell) for cell in cells} - {None}) >= 15
 
 
+def _scales_in_rows(table: Table, numbers: NumberReader) -> Iterator[Scale]:
+    source = table.source
+    columns, rows, names = _by_residue(source, table.header), list(table), table.column(_NAME_COLUMNS)
+    if names is None:
+        others = (k for k in range(len(table.header)) if k not in columns)
+        names = next((k for k in others if not all(is_number(row.cell(k)) for row in rows)), None)
+    for number, row in enumerate(rows, 1):
+        name = f"{Path(source.name).stem}{number}" if names is None else row.cell(names)
+        yield _scale(numbers, row.line, [row.cell(k) for k in columns], name, source=source.name)
+
+
+def _scales_in_columns(table: Table, residues: int, numbers: NumberReader, audit: Audit) -> Iterator[Scale]:
+    source = table.source
+    first = next(k for k, row in enumerate(table.head) if _residue(row.cell(residues)) is not None)
+    header = max(reversed(table.head[:first]), key=lambda row: row.filled).cells if first else None
+    table.find_header(lambda cells: cells is header)
+    rows = list(table)
+    order, width = _by_residue(source, [row.cell(residues) for row in rows]), max(len(row.cells) for row in rows)
+    for row in (row for k, row in enumerate(rows) if k not in order):
+        audit.count("Scale rows that name no standard residue, skipped", source.place(row.line))
+    for k in range(width):
+        cells = [rows[index].cell(k) for index in order]
+        row_numbers = k < residues and {*cells} in ({*map(str, range(20))}, {*map(str, range(1, 21))})
+        if any(map(is_number, cells)) and not row_numbers:
+            name = "".join(table.header[k : k + 1]) or Path(source.name).stem + (str(k) if width > 2 else "")
+            yield _scale(numbers, rows[0].line, cells, name, source=source.name)
+
+
 def _read_scale_table(source: Source, audit: Audit) -> Iterator[Scale]:
-    table, numbers, fallback = Table(source, audit), NumberReader(source), Path(source.name).stem
+    table, numbers = Table(source, audit), NumberReader(source)
     table.skip_titles()
     width = max(len(row.cells) for row in table.head)
     down = [k for k in range(width) if _names_residues([row.cell(k) for row in table.head])]
-    # The paper's symbols are also residue letters, so a header of them counts only if it has just 20.
-    if table.find_header(
-        lambda cells: (
-            _names_residues(cells)
-            and (not down or sum(_residue(c) is not None for c in cells) == 20 != len(table.head) - 1)
-        )
-    ):
-        columns, rows = _by_residue(source, table.header), list(table)
-        others = [k for k in range(len(table.header)) if k not in columns]
-        names = table.column(("symbol", "id", "scale", "accession", "name"))
-        names = (
-            names
-            if names is not None
-            else next((k for k in others if not all(is_number(row.cell(k)) for row in rows)), None)
-        )
-        for number, row in enumerate(rows, 1):
-            name = f"{fallback}{number}" if names is None else row.cell(names)
-            yield _scale(numbers, row.line, [row.cell(k) for k in columns], name, source=source.name)
+
+    def heads_residues(cells: list[str]) -> bool:
+        # The paper's symbols are also residue letters. Where both axes have them, the one with 20 wins.
+        count = sum(_residue(cell) is not None for cell in cells)
+        return _names_residues(cells) and (not down or (count == 20 and len(table.head) != 21))
+
+    if table.find_header(heads_residues):
+        yield from _scales_in_rows(table, numbers)
     elif down:
-        first = next(k for k, row in enumerate(table.head) if _residue(row.cell(down[0])) is not None)
-        above = max(reversed(table.head[:first]), key=lambda row: row.filled).cells if first else None
-        table.find_header(lambda cells: cells is above)
-        rows = list(table)
-        order = _by_residue(source, [row.cell(down[0]) for row in rows])
-        for row in (row for k, row in enumerate(rows) if k not in order):
-            audit.count("Scale rows that name no standard residue, skipped", source.place(row.line))
-        for k in range(max(len(table.header), width)):
-            cells = [rows[index].cell(k) for index in order]
-            row_numbers = k < down[0] and {*cells} in ({*map(str, range(20))}, {*map(str, range(1, 21))})
-            if any(map(is_number, cells)) and not row_numbers:
-                name = "".join(table.header[k : k + 1]) or fallback + (str(k) if width > 2 else "")
-                yield _scale(numbers, rows[0].line, cells, name, source=source.name)
+        yield from _scales_in_columns(table, down[0], numbers, audit)
     else:
         raise source.error(None, "found no row or column that names the 20 residues")
     numbers.finish()

@@ -21,7 +21,7 @@ class GaussianBayes(StorableWorkspace):
         rows = self.batch.matrix_rows(self.batch.held_out)
         self._table = self._tabulate(self._model, self.matrix, rows, self.matrix.widths)
         self._totals = self.xp.zeros((self.batch.n_folds, 2, *self._table.shape[2:]))
-        self._add(sorted(self.subset), 1)
+        self._add(self.matrix.by_name(self.subset), 1)
 
     def _fit(self) -> Parameters:
         """Every fold's model, on standardised columns."""

@@ -66,7 +66,7 @@ class Knn(StorableWorkspace):
     def _parent(self) -> Array:
         if self._distances is None:
             self._distances = self.device.put(self._excluded).repeat(self._queries.shape[1], axis=1)
-            self._add_distances(sorted(self.subset), ADD)
+            self._add_distances(self.matrix.by_name(self.subset), ADD)
         return self._distances
 
     def _vote(self, groups: np.ndarray, sign: int, starts: np.ndarray, parent: Array) -> Array:
@@ -85,7 +85,7 @@ class Knn(StorableWorkspace):
 
     def predict_current(self) -> Array:
         """Needs no stored distances, so a fixed subset takes memory in step with its rows."""
-        groups = np.array(sorted(self.subset), dtype=int)
+        groups = np.array(self.matrix.by_name(self.subset), dtype=int)
         return self._vote(groups, ADD, np.array([0, self.matrix.widths[groups].sum()]), self.device.put(self._excluded))
 
     def _move(self, group: int, sign: int) -> None:

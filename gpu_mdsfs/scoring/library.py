@@ -67,7 +67,7 @@ class LibraryFits(Workspace):
 
     def _fit_and_predict(self, subset: set[int], fold: int) -> Array:
         batch, put, classifier = self.batch, self.device.put, self.classifier
-        columns, trains = put(self.matrix.columns_of(sorted(subset))), batch.folds != fold
+        columns, trains = put(self.matrix.columns_of(self.matrix.by_name(subset))), batch.folds != fold
         # Libraries expect classes numbered without gaps.
         present, labels = np.unique(batch.split.labels[trains], return_inverse=True)
         parts = [self.matrix.values[put(batch.split.rows[rows])[:, None], columns] for rows in (trains, ~trains)]

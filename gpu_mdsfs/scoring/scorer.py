@@ -16,6 +16,7 @@ from gpu_mdsfs.scoring.lda import Lda
 from gpu_mdsfs.scoring.svm import LinearSvm, RbfSvm
 from gpu_mdsfs.scoring.workspace import Extent, StorableWorkspace, Workspace
 from gpu_mdsfs.search.path import Path
+from gpu_mdsfs_kernels.devices import Device
 from gpu_mdsfs_kernels.lanes import padded
 
 NATIVE: dict[str, type[StorableWorkspace]] = {
@@ -47,20 +48,18 @@ def extent_of(
     return Extent(len(split.rows), int(padded(split.fold_sizes.max())), split.n_classes, widths, columns, adds, drops)
 
 
-def spare_memory(matrix: Matrix) -> int:
-    return matrix.device.memory - matrix.values.nbytes - 2 * matrix.device.scratch_bytes
-
-
-def require_memory(matrix: Matrix, classifier: Classifier, extent: Extent) -> None:
-    needed = workspace_type(classifier).bytes_per_fold(extent)
-    if needed > spare_memory(matrix):
-        needed += matrix.values.nbytes
-        needed += min(needed // 3, 2 * matrix.device.batch_bytes)
+def folds_that_fit(device: Device, held: int, classifier: Classifier, extent: Extent) -> int:
+    """Beside `held` bytes of features and two batches of temporary arrays. None fitting is an error."""
+    each = workspace_type(classifier).bytes_per_fold(extent)
+    count = (device.memory - held - 2 * device.scratch_bytes) // each
+    if count < 1:
+        needed = held + each + min((held + each) // 3 + 1, 2 * device.batch_bytes)
         raise InputError(
-            f"{classifier.name} on {extent.rows:,} rows and {len(matrix.columns):,} columns needs at least "
-            f"{size_text(needed)}, but {size_text(matrix.device.memory)} may be used; raise --memory, "
+            f"{classifier.name} on {extent.rows:,} rows and {extent.widths.sum():,} columns needs at least "
+            f"{size_text(needed)}, but {size_text(device.memory)} may be used; raise --memory, "
             "or use fewer features or another classifier"
         )
+    return count
 
 
 class Scorer:
@@ -75,27 +74,27 @@ class Scorer:
         self._extent = extent or extent_of(matrix.widths[:-1], split)
         self._type = workspace_type(classifier)
         self.capped = False
-        require_memory(matrix, classifier, self._extent)
-        self._plan(spare_memory(matrix) // self._type.bytes_per_fold(self._extent))
+        self._plan(folds_that_fit(matrix.device, matrix.values.nbytes, classifier, self._extent))
 
-    def _plan(self, folds_that_fit: int) -> None:
+    def _plan(self, room: int) -> None:
+        """`room` is how many folds' workspaces fit in memory."""
         n_folds = len(self.split.fold_sizes)
-        self._folds_that_fit = min(folds_that_fit, _MOST_PATHS_KEPT * n_folds)
+        self._room = min(room, _MOST_PATHS_KEPT * n_folds)
         # When some folds must be rebuilt at every level, small batches leave the most room to keep others.
-        step = min(_MOST_FOLDS_AT_ONCE, n_folds if folds_that_fit >= n_folds else max(1, folds_that_fit // 4))
+        step = min(_MOST_FOLDS_AT_ONCE, n_folds if room >= n_folds else max(1, room // 4))
         ranges = [range(first, min(first + step, n_folds)) for first in range(0, n_folds, step)]
         self._batches = [FoldBatch(self.matrix, self.split, folds) for folds in ranges]
-        self._n_kept = len(ranges) if folds_that_fit >= n_folds else folds_that_fit // step - 1
+        self._n_kept = len(ranges) if room >= n_folds else room // step - 1
         self._kept: OrderedDict[Path, list[Workspace]] = OrderedDict()
         candidate_bytes = step * self._type.bytes_per_candidate(self._extent)
-        scratch = self.matrix.device.scratch_bytes * min(1, folds_that_fit / n_folds)
+        scratch = self.matrix.device.scratch_bytes * min(1, room / n_folds)
         self._candidates_at_once = max(1, int(scratch / candidate_bytes))
 
     def _workspaces(self, path: Path) -> Iterator[Workspace]:
         ancestors = [kept for kept in self._kept if kept.leads_to(path)]
         origin = max(ancestors, key=lambda kept: len(kept.moves), default=Path(path.start))
         kept = self._kept.pop(origin, [])
-        while self._kept and len(self._kept) >= self._folds_that_fit // len(self.split.fold_sizes):
+        while self._kept and len(self._kept) >= self._room // len(self.split.fold_sizes):
             self._kept.popitem(last=False)
         n_reused = len(kept)
         for index, batch in enumerate(self._batches):
@@ -116,9 +115,9 @@ class Scorer:
             try:
                 return list(map(ask, self._workspaces(path)))
             except MemoryError:
-                if self._folds_that_fit == 1:
+                if self._room == 1:
                     raise
-            self._plan(self._folds_that_fit // 2)
+            self._plan(self._room // 2)
 
     def counts(self, path: Path, groups: Sequence[int], sign: int) -> np.ndarray:
         """[candidate, 2, class]: right predictions and all predictions, after adding or dropping each group."""

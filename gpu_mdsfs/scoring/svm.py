@@ -81,7 +81,7 @@ class LinearSvm(StorableWorkspace):
 
     def _rebuild_distances(self, subset: set[int]) -> None:
         self._parent.distances.fill(0)
-        self._add_distances(self.matrix.columns_of(sorted(subset)), ADD)
+        self._add_distances(self.matrix.columns_of(self.matrix.by_name(subset)), ADD)
         self._terms = len(subset)
 
     def _add_distances(self, columns: np.ndarray, sign: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpu_mdsfs.scoring.batch import FoldBatch
 from gpu_mdsfs.scoring.classifier import Classifier
-from gpu_mdsfs.scoring.scorer import extent_of, require_memory
+from gpu_mdsfs.scoring.scorer import extent_of, folds_that_fit
 from gpu_mdsfs.scoring.svm import Expansion, LinearSvm, RbfSvm, StandardisedSvm, sum_over_pairs
 from gpu_mdsfs.selectors.sample import Ranking, Sample, first_best
 from gpu_mdsfs_kernels import distances as distance_kernels
@@ -22,7 +22,7 @@ def _eliminate(
 ) -> Ranking:
     """A score is the column's worth in the round that dropped it."""
     matrix, split, left = sample.matrix, sample.split, np.arange(sample.n_columns)
-    require_memory(matrix, classifier, extent_of(matrix.widths[:-1], split))
+    folds_that_fit(matrix.device, matrix.values.nbytes, classifier, extent_of(matrix.widths[:-1], split))
     svm = kind(FoldBatch(matrix, split, range(1)), classifier, tuple(left.tolist()))
     columns, scores = list[int](), list[float]()
     while len(left):

@@ -31,11 +31,12 @@ from gpu_mdsfs.running.jobs import Runner
 from gpu_mdsfs.running.progress import Reporter
 from gpu_mdsfs.scoring.batch import Split
 from gpu_mdsfs.scoring.classifier import Classifier
-from gpu_mdsfs.scoring.scorer import extent_of, require_memory
+from gpu_mdsfs.scoring.scorer import extent_of, folds_that_fit, workspace_type
 from gpu_mdsfs.search.plan import SearchPlan
 from gpu_mdsfs.splitting import design_for
 from gpu_mdsfs.studies.holdout import Holdout
 from gpu_mdsfs.studies.setup import announce, open_device, open_runner, provenance, settings_of
+from gpu_mdsfs_kernels.devices import Device
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,13 @@ def select(
         n_searches = 1 + design.n_outer + checks.permutations
         seconds = search_seconds(data.widths, design.whole(), classifier, plan)
         device = open_device(compute, classifier, seconds * n_searches, reporter)
+        _require_memory(device, data.widths, design, classifier, plan)
         with timed("features"):
             matrix = data.recipe.compute(data.records, device)
             composition = None
             if data.has_sequences and design.n_outer:
                 composition = device.get(Recipe((Composition(),)).compute(data.records, device).unpadded)
         jobs = SelectionJobs(design, classifier, plan, composition)
-        _require_memory(matrix, jobs)
         n_bytes, n_groups = search_bytes(data.widths, design.whole(), classifier, plan), len(matrix.groups)
         reporter.say(f"{len(matrix):,} records in {len(data.classes):,} classes; {n_groups:,} groups of features")
         work = f"{n_searches:,} search(es) of {plan.n_subsets(n_groups):,} subsets"
@@ -122,12 +123,15 @@ def select(
     return result
 
 
-def _require_memory(matrix: Matrix, jobs: SelectionJobs) -> None:
-    """For the search, and for the baseline of all groups."""
-    widths, design = matrix.widths[:-1], jobs.design
-    require_memory(matrix, jobs.classifier, search_extent(widths, design.whole(), jobs.plan))
-    if design.n_outer:
-        require_memory(matrix, jobs.classifier, extent_of(widths, design.outer_split()))
+def _require_memory(
+    device: Device, widths: np.ndarray, design: Design, classifier: Classifier, plan: SearchPlan
+) -> None:
+    """Refuse now if the largest of the searches, or the baseline of all groups, would not fit."""
+    splits = [design.whole(), *map(design.inner, range(min(design.n_outer, 10)))]
+    extents = [search_extent(widths, split, plan) for split in splits]
+    extents += [extent_of(widths, design.outer_split())] if design.n_outer else []
+    largest = max(extents, key=workspace_type(classifier).bytes_per_fold)
+    folds_that_fit(device, Matrix.size_of(len(design.labels), widths.sum()), classifier, largest)
 
 
 def _judge(
@@ -175,11 +179,8 @@ def _judge(
 def _fit_model(
     data: Dataset, matrix: Matrix, jobs: SelectionJobs, selected: list[str], settings: dict[str, Any]
 ) -> Model:
-    design: Design = jobs.design
-    chosen, training = (
-        matrix.named(selected),
-        Split.for_fitting(np.arange(len(matrix)), design.labels, design.n_classes),
-    )
+    design, chosen = jobs.design, matrix.named(selected)
+    training = Split.for_fitting(np.arange(len(matrix)), design.labels, design.n_classes)
     classifier = tuned(chosen, training, jobs.classifier, design.clusters, design.seed)
     if jobs.classifier.tune:
         settings = settings | {"tuned": {"C": classifier.cost, "gamma": classifier.gamma}}
