@@ -138,13 +138,13 @@ class Lda(StorableWorkspace):
         groups = range(len(self.matrix.groups))
         columns = stored_columns(self.matrix, groups)
         sweep = Sweep(self.matrix, groups, *self._covariance(columns), self._points(columns))
-        for group in self.matrix.by_name(self.subset):
+        for group in sorted(self.subset):
             whitened = sweep.eliminate(group)
             self._add_scores(whitened, whitened, ADD)
         return sweep
 
     def _sweep_inverse(self) -> Sweep:
-        groups = self.matrix.by_name(self.subset)
+        groups = sorted(self.subset)
         columns = stored_columns(self.matrix, groups)
         points = self._points(columns)
         few_columns = len(columns) <= len(self.batch.split.rows)

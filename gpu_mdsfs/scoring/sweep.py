@@ -27,7 +27,7 @@ def transposed(stack: Array) -> Array:
 
 
 class Blocks:
-    """Where each group's columns and diagonal block are stored."""
+    """Where each group's columns and diagonal block are stored. `groups` must be in rising order."""
 
     def __init__(self, matrix: Matrix, groups: Sequence[int]) -> None:
         self.device, widths = matrix.device, matrix.widths[list(groups)]
