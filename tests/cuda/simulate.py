@@ -5,13 +5,10 @@ import time
 
 from numba.cuda.simulator import kernel as simulator
 
+from gpu_mdsfs_kernels import warp
+from gpu_mdsfs_kernels.devices import Cpu, Cuda
 from tests.cuda import stand_in
-
-sys.modules["cupy"] = stand_in.cupy
-
-from gpu_mdsfs_kernels import warp  # noqa: E402
-from gpu_mdsfs_kernels.devices import Cpu, Cuda  # noqa: E402
-from tests.cuda.cases import assert_matches_cpu  # noqa: E402
+from tests.cuda.cases import assert_matches_cpu
 
 
 def run_block(self, grid_point, *args):
@@ -30,9 +27,13 @@ def run_block(self, grid_point, *args):
             raise thread.exception[0].with_traceback(thread.exception[1])
 
 
-def main(warp_size, names):
-    simulator.BlockManager.run = run_block
+def simulate_warps(warp_size):
+    sys.modules["cupy"], simulator.BlockManager.run = stand_in.cupy, run_block
     warp.STRIDE, warp.cuda = warp_size, stand_in.SimulatedCuda(warp.cuda, warp_size)
+
+
+def main(warp_size, names):
+    simulate_warps(warp_size)
     launch, launched = Cuda.launch, set()
 
     def recording(self, kernel, *args, **options):

@@ -31,6 +31,10 @@ def test_warps_of_full_size_match_too():
     assert run_module("simulate", 32, "features-none", "lda", "tuning-grid", NUMBA_ENABLE_CUDASIM="1")
 
 
+def test_commands_and_estimators_match_the_cpu_in_the_simulator(tmp_path):
+    assert run_module("simulate_interfaces", tmp_path, NUMBA_ENABLE_CUDASIM="1") == "same\n"
+
+
 def test_every_kernel_compiles_for_sm_90(tmp_path):
     run_module("compile", tmp_path / "ptx.json")
     compiled = json.loads((tmp_path / "ptx.json").read_text())
