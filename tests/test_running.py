@@ -142,6 +142,11 @@ def test_a_users_own_files_are_not_overwritten(select, fasta, tmp_path):
         select(fasta, *SMALL)
 
 
+def test_a_folder_is_never_replaced_by_a_file(cli, fasta, tmp_path):
+    with pytest.raises(InputError, match="is a folder"):
+        cli("evaluate", fasta, "--predictions", tmp_path, "--force")
+
+
 def test_two_runs_cannot_share_a_folder(fasta, tmp_path):
     with RunFolder(tmp_path / "run", []):
         done = run_command("select", fasta, "--out", tmp_path / "run")

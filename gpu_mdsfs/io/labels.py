@@ -116,7 +116,8 @@ def in_classes(records: list[Record], options: ReadOptions, audit: Audit) -> lis
             del sizes[label]
     if len(sizes) < 2:
         raise InputError(
-            f"at least two classes are needed, and there is only {listing(map(repr, sizes)) or 'an empty set'}"
+            "at least two classes are needed, "
+            f"and {'there is only ' + repr(*sizes) if sizes else 'none is large enough'}"
         )
     if 2 * len(sizes) > sizes.total():
         raise InputError(

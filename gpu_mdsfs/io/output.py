@@ -33,6 +33,8 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 def new_file(path: Path, force: bool) -> AbstractContextManager[Path]:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a device; give the name of a file")
     if path.exists() and not force:
         raise InputError(f"{path} exists; choose another name, or replace it with --force")
     return whole_file(path)
