@@ -45,9 +45,8 @@ class SelectionJobs:
 
     def search(self, context: Context, split: Split, plan: SearchPlan) -> dict[str, Any]:
         total = plan.n_subsets(len(context.matrix.groups))
-        untuned = replace(self.classifier, tune=False)
         return run_search(
-            context.matrix, split, untuned, plan, context.journal, lambda count: context.advance(count / total)
+            context.matrix, split, self.classifier, plan, context.journal, lambda count: context.advance(count / total)
         )
 
     def predict(self, matrix: Matrix, split: Split) -> dict[str, Any]:

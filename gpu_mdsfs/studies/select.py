@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +104,7 @@ def select(
         needs = {"seconds": seconds, "n_bytes": n_bytes}
 
         with open_runner(folder, settings, data.identity(design), compute, device, reporter) as runner:
-            load_kernels(matrix, replace(classifier, tune=False), plan)
+            load_kernels(matrix, classifier, plan)
             with timed("search"):
                 (found,) = runner.map("Search", jobs, matrix, [("search",)])
             with timed("nested"):
